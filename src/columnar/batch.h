@@ -26,10 +26,10 @@ typedef struct BatchReader BatchReader;
 
 typedef struct BatchColumnInfo
 {
-	uint32		encodings;		/* bit mask; see batch_encoding_names() */
-	int			null_count;
-	Size		bytes;			/* as stored */
-	Size		raw_bytes;		/* of the values before encoding */
+	uint32 encodings; /* bit mask; see batch_encoding_names() */
+	int null_count;
+	Size bytes;		/* as stored */
+	Size raw_bytes; /* of the values before encoding */
 } BatchColumnInfo;
 
 /*
@@ -54,7 +54,7 @@ extern const Batch *batch_builder_finish(BatchBuilder *builder);
 extern double batch_builder_distinct(BatchBuilder *builder, int column);
 
 extern Size batch_size(const Batch *batch);
-extern int	batch_rows(const Batch *batch);
+extern int batch_rows(const Batch *batch);
 extern BatchColumnInfo batch_column_info(const Batch *batch, int column);
 
 /*
@@ -81,4 +81,4 @@ extern void batch_reader_open(BatchReader *reader, const Batch *batch);
  */
 extern bool batch_reader_next(BatchReader *reader, Datum *values, bool *nulls);
 
-#endif							/* COLUMNAR_BATCH_H */
+#endif /* COLUMNAR_BATCH_H */

@@ -1,0 +1,109 @@
+/*
+ * bounds.c
+ *	  Which types have bounds, and how they are compared.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_collation_d.h"
+#include "catalog/pg_type_d.h"
+#include "utils/fmgrprotos.h"
+
+#include "columnar/bounds.h"
+
+/* A batch stores its bounds uncompressed, so they have to be small. */
+#define MAX_BOUND_SIZE 1024
+
+/* Comparing under a locale costs as much as encoding several whole rows. */
+#define MAX_COLLATED_CANDIDATES 256
+
+bool
+bounds_follow_integers(const PendingColumn *column)
+{
+	switch (column->type)
+	{
+		case BOOLOID:
+		case INT2OID:
+		case INT4OID:
+		case INT8OID:
+		case MONEYOID:
+		case DATEOID:
+		case TIMEOID:
+		case TIMESTAMPOID:
+		case TIMESTAMPTZOID:
+			return column->byval;
+		default:
+			return false;
+	}
+}
+
+/* Any other collation is loaded at its first use, which can warn or raise. */
+static bool
+collation_is_usable(Oid collation, int count)
+{
+	return collation == C_COLLATION_OID ||
+		   (collation == DEFAULT_COLLATION_OID && count <= MAX_COLLATED_CANDIDATES);
+}
+
+static PGFunction
+comparator(const PendingColumn *column, int count)
+{
+	switch (column->type)
+	{
+		case FLOAT4OID:
+			return btfloat4cmp;
+		case FLOAT8OID:
+			return btfloat8cmp;
+		case NUMERICOID:
+			return numeric_cmp;
+		case INTERVALOID:
+			return interval_cmp;
+		case TIMETZOID:
+			return timetz_cmp;
+		case UUIDOID:
+			return uuid_cmp;
+		case TEXTOID:
+		case VARCHAROID:
+			return collation_is_usable(column->collation, count) ? bttextcmp : NULL;
+		case BPCHAROID:
+			return collation_is_usable(column->collation, count) ? bpcharcmp : NULL;
+		default:
+			return NULL;
+	}
+}
+
+static inline Datum
+candidate_datum(const PendingColumn *column, int64 candidate)
+{
+	return column->byval ? (Datum) candidate : PointerGetDatum(pending_value(column, candidate));
+}
+
+static inline bool
+precedes(PGFunction compare, const PendingColumn *column, int64 a, int64 b)
+{
+	return a != b && DatumGetInt32(DirectFunctionCall2Coll(compare, column->collation,
+														   candidate_datum(column, a),
+														   candidate_datum(column, b))) < 0;
+}
+
+bool
+bounds_search(const PendingColumn *column, const int64 *candidates, int count, int64 *min,
+			  int64 *max)
+{
+	PGFunction compare = comparator(column, count);
+
+	if (compare == NULL)
+		return false;
+
+	*min = *max = candidates[0];
+	for (int i = 0; i < count; i++)
+	{
+		if (!column->byval &&
+			pending_value_size(column, pending_value(column, candidates[i])) > MAX_BOUND_SIZE)
+			return false;
+		if (precedes(compare, column, *max, candidates[i]))
+			*max = candidates[i];
+		else if (precedes(compare, column, candidates[i], *min))
+			*min = candidates[i];
+	}
+	return true;
+}

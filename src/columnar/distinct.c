@@ -1,0 +1,156 @@
+/*
+ * distinct.c
+ *	  Hashing values, to count them and to build dictionaries.
+ */
+#include "postgres.h"
+
+#include "port/pg_bitutils.h"
+#include "port/pg_bswap.h"
+
+#include "columnar/distinct.h"
+
+/* A bitmap of hashes this sparse loses few values to collisions. */
+#define BITS_PER_ROW 8
+
+/* Values made to collide must not make a dictionary take quadratic time. */
+#define MAX_COLLISIONS_PER_ROW 16
+
+/* Odd, and 2^64 divided by the golden ratio. */
+#define MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
+
+static inline uint64
+stir(uint64 state)
+{
+	state *= MULTIPLIER;
+	return state ^ state >> 32;
+}
+
+static inline uint32
+hash_integer(uint64 integer)
+{
+	return stir(stir(integer ^ integer >> 29)) * MULTIPLIER >> 32;
+}
+
+static inline uint64
+load_bytes(const char *data, Size size)
+{
+	uint64 result = 0;
+
+	memcpy(&result, data, size);
+	return result;
+}
+
+/* Several times quicker than hash_bytes(), on short and long values alike. */
+static inline uint32
+hash_value(const PendingColumn *column, int64 offset)
+{
+	const char *value = pending_value(column, offset);
+	Size size = pending_value_size(column, value);
+	uint64 state = size * MULTIPLIER;
+
+	/* The last load overlaps the one before, to stay inside the value. */
+	if (size >= 8)
+	{
+		for (Size i = 0; i + 8 < size; i += 8)
+			state = stir(state ^ load_bytes(value + i, 8));
+		state ^= load_bytes(value + size - 8, 8);
+	}
+	else if (size >= 4)
+		state ^= pg_bswap64(load_bytes(value, 4)) | load_bytes(value + size - 4, 4);
+	else
+		state ^= (uint8) value[0] << 16 | (uint8) value[size / 2] << 8 | (uint8) value[size - 1];
+	return hash_integer(state);
+}
+
+static inline bool
+same_value(const PendingColumn *column, int64 offset_a, int64 offset_b)
+{
+	const char *a = pending_value(column, offset_a);
+	const char *b = pending_value(column, offset_b);
+	Size size = pending_value_size(column, a);
+
+	return size == pending_value_size(column, b) && memcmp(a, b, size) == 0;
+}
+
+static void *
+alloc_zeroed(Size size)
+{
+	return palloc_extended(size, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+}
+
+int
+distinct_count(PendingColumn *column, int nrows)
+{
+	const int64 *integers = column->integers;
+	uint64 nbits = pg_nextpower2_64((uint64) nrows * BITS_PER_ROW + 63);
+	uint64 *seen = alloc_zeroed(nbits / BITS_PER_BYTE);
+	int count = 0;
+
+	for (int i = 0; i < nrows; i++)
+	{
+		/* Nulls repeat a neighbour, which may be megabytes long. */
+		if (!column->byval && i > 0 && integers[i] == integers[i - 1])
+			continue;
+
+		uint32 hash = column->byval ? hash_integer(integers[i]) : hash_value(column, integers[i]);
+		uint64 *word = &seen[(hash & (nbits - 1)) / 64];
+		uint64 bit = UINT64CONST(1) << hash % 64;
+
+		/* While the bitmap is nearly empty, a set bit means a repeat. */
+		if (count < nrows / 16 && (*word & bit) != 0)
+			continue;
+		count += (*word & bit) == 0;
+		*word |= bit;
+		addHyperLogLog(&column->sketch, hash);
+	}
+	column->sketched += nrows - column->null_count;
+	return count;
+}
+
+bool
+distinct_dictionary(const int64 *integers, int nrows, const PendingColumn *area_of, int expected,
+					ColumnDictionary *result)
+{
+	int max_entries = Min((int64) expected * 2 + 16, nrows);
+	uint64 mask = pg_nextpower2_64((uint64) max_entries * 2) - 1;
+	int32 *slots = alloc_zeroed((mask + 1) * sizeof(int32)); /* code + 1 */
+	int64 *entries = pending_alloc_integers(max_entries);
+	int64 *codes = pending_alloc_integers(nrows);
+	int64 collisions_left = (int64) nrows * MAX_COLLISIONS_PER_ROW;
+	int nentries = 0;
+
+	for (int i = 0; i < nrows; i++)
+	{
+		int64 integer = integers[i];
+
+		if (area_of != NULL && i > 0 && integer == integers[i - 1])
+		{
+			codes[i] = codes[i - 1];
+			continue;
+		}
+
+		uint64 slot =
+			(area_of != NULL ? hash_value(area_of, integer) : hash_integer(integer)) & mask;
+
+		for (; slots[slot] != 0; slot = (slot + 1) & mask)
+		{
+			int64 entry = entries[slots[slot] - 1];
+
+			if (area_of != NULL ? same_value(area_of, entry, integer) : entry == integer)
+				break;
+			if (collisions_left-- == 0)
+				return false;
+		}
+		if (slots[slot] == 0)
+		{
+			if (nentries == max_entries)
+				return false;
+			entries[nentries++] = integer;
+			slots[slot] = nentries;
+		}
+		codes[i] = slots[slot] - 1;
+	}
+
+	*result = (ColumnDictionary){nentries, entries, codes};
+	return true;
+}

@@ -1,0 +1,210 @@
+/*
+ * stream.c
+ *	  Choosing, packing and unpacking integer streams.
+ */
+#include "postgres.h"
+
+#include "port/pg_bitutils.h"
+
+#include "columnar/stream.h"
+
+int
+intstream_width(uint64 range)
+{
+	return range == 0 ? 0 : pg_leftmost_one_pos64(range) + 1;
+}
+
+static inline int64
+wrapping_difference(int64 a, int64 b)
+{
+	return (uint64) a - (uint64) b;
+}
+
+static Size
+packed_size(int nitems, int width)
+{
+	return offsetof(IntStream, words) + ((uint64) nitems * width + 63) / 64 * sizeof(uint64);
+}
+
+/* Switches the plan to items from "low" to "high", if that is smaller. */
+static void
+consider(IntStreamPlan *plan, IntStreamKind kind, int nitems, int64 low, int64 high, Size extra)
+{
+	int width = intstream_width(wrapping_difference(high, low));
+	Size size = packed_size(nitems, width) + extra;
+
+	if (size >= plan->size)
+		return;
+	plan->kind = kind;
+	plan->base = low;
+	plan->width = width;
+	plan->nitems = nitems;
+	plan->size = size;
+}
+
+IntStreamPlan
+intstream_plan(const int64 *values, int count, bool packed_only)
+{
+	int64 min = values[0];
+	int64 max = values[0];
+	int64 min_delta = PG_INT64_MAX;
+	int64 max_delta = PG_INT64_MIN;
+	int nruns = 1;
+
+	for (int i = 1; i < count; i++)
+	{
+		int64 delta = wrapping_difference(values[i], values[i - 1]);
+
+		min = Min(min, values[i]);
+		max = Max(max, values[i]);
+		min_delta = Min(min_delta, delta);
+		max_delta = Max(max_delta, delta);
+		nruns += delta != 0;
+	}
+
+	IntStreamPlan plan = {.size = SIZE_MAX, .min = min, .max = max};
+
+	/* Ties go to the earlier kind, which is the quicker to read. */
+	consider(&plan, STREAM_PACKED, count, min, max, 0);
+	if (!packed_only && nruns > 1)
+	{
+		consider(&plan, STREAM_RUNS, nruns, min, max,
+				 packed_size(nruns, intstream_width(count - nruns)));
+		consider(&plan, STREAM_DELTA, count, min_delta, max_delta, 0);
+	}
+	return plan;
+}
+
+void
+intstream_widen(IntStreamPlan *plan, int width)
+{
+	Assert(plan->kind == STREAM_PACKED && width >= plan->width);
+	plan->width = width;
+	plan->size = packed_size(plan->nitems, width);
+}
+
+/* Writes a header and its items: the values, or for deltas their steps. */
+static Size
+write_items(ByteArray *out, const IntStreamPlan *plan, const int64 *values)
+{
+	int nitems = plan->nitems;
+	int width = plan->width;
+	uint64 base = plan->base;
+	bool delta = plan->kind == STREAM_DELTA;
+	Size offset = bytes_extend(out, packed_size(nitems, width), MAXIMUM_ALIGNOF);
+	IntStream *stream = (IntStream *) (out->data + offset);
+	uint64 previous = delta ? values[0] - base : 0;
+
+	memset(stream, 0, offsetof(IntStream, words));
+	stream->base = base;
+	stream->origin = previous;
+	stream->nitems = nitems;
+	stream->kind = plan->kind;
+	stream->width = width;
+	if (width == 0)
+		return offset;
+
+	uint64 *next = stream->words;
+	uint64 word = 0;
+	int used = 0;
+
+	for (int i = 0; i < nitems; i++)
+	{
+		uint64 bits = values[i] - previous - base;
+
+		if (delta)
+			previous = values[i];
+		word |= bits << used;
+		used += width;
+		if (used >= 64)
+		{
+			*next++ = word;
+			used -= 64;
+			word = bits >> 1 >> (width - used - 1);
+		}
+	}
+	if (used > 0)
+		*next = word;
+	return offset;
+}
+
+static Size
+write_runs(ByteArray *out, const IntStreamPlan *plan, const int64 *values, int count)
+{
+	int nruns = plan->nitems;
+	int64 *run_values = MemoryContextAllocHuge(CurrentMemoryContext, 2 * sizeof(int64) * nruns);
+	int64 *lengths = run_values + nruns;
+
+	for (int run = 0, i = 0; run < nruns; run++)
+	{
+		int start = i;
+
+		while (i < count && values[i] == values[start])
+			i++;
+		run_values[run] = values[start];
+		lengths[run] = i - start;
+	}
+
+	IntStreamPlan lengths_plan = intstream_plan(lengths, nruns, true);
+	Size offset = write_items(out, plan, run_values);
+
+	write_items(out, &lengths_plan, lengths);
+	return offset;
+}
+
+Size
+intstream_write(ByteArray *out, const IntStreamPlan *plan, const int64 *values, int count)
+{
+	if (plan->kind == STREAM_RUNS)
+		return write_runs(out, plan, values, count);
+	return write_items(out, plan, values);
+}
+
+static void
+read_runs(IntStreamCursor *cursor, int64 *pg_restrict values, int count)
+{
+	const IntStream *stream = cursor->stream;
+	const IntStream *lengths =
+		(const IntStream *) ((const char *) stream + packed_size(stream->nitems, stream->width));
+
+	for (int i = 0; i < count; i++)
+	{
+		if (cursor->run_left == 0)
+		{
+			cursor->value = intstream_item(stream, cursor->item);
+			cursor->run_left = intstream_item(lengths, cursor->item);
+			cursor->item++;
+		}
+		values[i] = cursor->value;
+		cursor->run_left--;
+	}
+}
+
+void
+intstream_read(IntStreamCursor *cursor, int64 *pg_restrict values, int count)
+{
+	const IntStream *stream = cursor->stream;
+	int64 first = cursor->item;
+
+	if (stream->kind == STREAM_RUNS)
+	{
+		read_runs(cursor, values, count);
+		return;
+	}
+
+	for (int i = 0; i < count; i++)
+		values[i] = intstream_item(stream, first + i);
+	cursor->item += count;
+
+	if (stream->kind == STREAM_DELTA)
+	{
+		uint64 sum = cursor->value;
+
+		for (int i = 0; i < count; i++)
+		{
+			sum += values[i];
+			values[i] = sum;
+		}
+		cursor->value = sum;
+	}
+}
