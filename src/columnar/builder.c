@@ -147,6 +147,8 @@ add_by_reference(BatchBuilder *builder, PendingColumn *column, Datum datum)
 		offset = pending_value_copy(column, value, &column->area);
 	else if (VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value))
 		offset = add_toasted(builder, column, datum);
+	else if (VARATT_IS_SHORT(value) && column->packable)
+		offset = bytes_append(&column->area, value, VARSIZE_SHORT(value), 1);
 	else
 		offset = add_varlena(column, value);
 	builder->pending_bytes += column->area.size - size_before;
@@ -164,9 +166,10 @@ batch_builder_add(BatchBuilder *builder, const Datum *values, const bool *nulls)
 	for (int i = 0; i < builder->ncolumns; i++)
 	{
 		PendingColumn *column = &builder->columns[i];
+		bool isnull = nulls[i];
 
-		column->nulls[row] = nulls[i];
-		if (nulls[i])
+		column->nulls[row] = isnull;
+		if (isnull)
 			column->null_count++;
 		else if (column->byval)
 			column->integers[row] = values[i];

@@ -28,7 +28,7 @@ stir(uint64 state)
 static inline uint32
 hash_integer(uint64 integer)
 {
-	return stir(stir(integer ^ integer >> 29)) * MULTIPLIER >> 32;
+	return stir(integer ^ integer >> 29) * MULTIPLIER >> 32;
 }
 
 static inline uint64
@@ -78,33 +78,41 @@ alloc_zeroed(Size size)
 	return palloc_extended(size, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 }
 
-int
-distinct_count(PendingColumn *column, int nrows)
+/* Inlined twice, so that neither loop tests "byval". */
+static pg_attribute_always_inline int
+count_values(PendingColumn *column, const int64 *integers, int count, bool byval)
 {
-	const int64 *integers = column->integers;
-	uint64 nbits = pg_nextpower2_64((uint64) nrows * BITS_PER_ROW + 63);
+	uint64 nbits = pg_nextpower2_64((uint64) count * BITS_PER_ROW + 63);
 	uint64 *seen = alloc_zeroed(nbits / BITS_PER_BYTE);
-	int count = 0;
+	int few = count / 16;
+	int distinct = 0;
 
-	for (int i = 0; i < nrows; i++)
+	for (int i = 0; i < count; i++)
 	{
 		/* Nulls repeat a neighbour, which may be megabytes long. */
-		if (!column->byval && i > 0 && integers[i] == integers[i - 1])
+		if (!byval && i > 0 && integers[i] == integers[i - 1])
 			continue;
 
-		uint32 hash = column->byval ? hash_integer(integers[i]) : hash_value(column, integers[i]);
+		uint32 hash = byval ? hash_integer(integers[i]) : hash_value(column, integers[i]);
 		uint64 *word = &seen[(hash & (nbits - 1)) / 64];
-		uint64 bit = UINT64CONST(1) << hash % 64;
+		bool is_new = (*word >> hash % 64 & 1) == 0;
 
 		/* While the bitmap is nearly empty, a set bit means a repeat. */
-		if (count < nrows / 16 && (*word & bit) != 0)
+		if (distinct < few && !is_new)
 			continue;
-		count += (*word & bit) == 0;
-		*word |= bit;
+		distinct += is_new;
+		*word |= UINT64CONST(1) << hash % 64;
 		addHyperLogLog(&column->sketch, hash);
 	}
-	column->sketched += nrows - column->null_count;
-	return count;
+	return distinct;
+}
+
+int
+distinct_count(PendingColumn *column, const int64 *integers, int count)
+{
+	if (column->byval)
+		return count_values(column, integers, count, true);
+	return count_values(column, integers, count, false);
 }
 
 bool

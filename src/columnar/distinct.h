@@ -18,10 +18,10 @@ typedef struct ColumnDictionary
 } ColumnDictionary;
 
 /*
- * Adds the pending values to the column's sketch.  Returns a lower bound on
- * how many are distinct, normally within a tenth of the truth.
+ * Adds the values of "count" pending integers to the column's sketch.  Returns
+ * a lower bound on how many are distinct, normally within a tenth of the truth.
  */
-extern int distinct_count(PendingColumn *column, int nrows);
+extern int distinct_count(PendingColumn *column, const int64 *integers, int count);
 
 /*
  * Lists the distinct "integers"; or, given "area_of", the distinct values at

@@ -23,12 +23,14 @@
 #define LZ4_MIN_AREA_SIZE 1024
 #define LZ4_WORTHWHILE(size) ((size) - (size) / 4)
 
+/* Labels and statuses are common, and have about this many values at most. */
+#define SMALL_DICTIONARY 128
+
 typedef struct ColumnEncoder
 {
 	PendingColumn *column;
 	int nrows;
 	bool compress;
-	int min_distinct; /* at least this many values differ */
 	ByteArray *out;
 	BatchColumn *result;
 } ColumnEncoder;
@@ -95,6 +97,13 @@ stream_encoding(const ColumnEncoder *encoder, const IntStreamPlan *plan)
 	return ENCODING_BIT_PACKED;
 }
 
+/* Sketches every row, and returns a lower bound on the distinct values. */
+static int
+sketch_rows(ColumnEncoder *encoder)
+{
+	return distinct_count(encoder->column, encoder->column->integers, encoder->nrows);
+}
+
 /* Plans the streams, and returns their size.  Entries need random access. */
 static Size
 plan_dictionary(const ColumnEncoder *encoder, DictionaryPlan *plan)
@@ -121,16 +130,15 @@ write_dictionary(ColumnEncoder *encoder, const DictionaryPlan *plan)
 
 /* Writes the integers through a dictionary, if that beats "direct". */
 static bool
-try_integer_dictionary(ColumnEncoder *encoder, const int64 *integers, const IntStreamPlan *direct)
+try_integer_dictionary(ColumnEncoder *encoder, const int64 *integers, int min_distinct,
+					   const IntStreamPlan *direct)
 {
-	uint64 entry_bits =
-		(uint64) encoder->min_distinct * intstream_width((uint64) direct->max - direct->min);
-	uint64 code_bits = (uint64) encoder->nrows * intstream_width(encoder->min_distinct - 1);
+	uint64 entry_bits = (uint64) min_distinct * intstream_width((uint64) direct->max - direct->min);
+	uint64 code_bits = (uint64) encoder->nrows * intstream_width(min_distinct - 1);
 	DictionaryPlan plan;
 
 	if (2 * sizeof(IntStream) + (entry_bits + code_bits) / BITS_PER_BYTE >= direct->size ||
-		!distinct_dictionary(integers, encoder->nrows, NULL, encoder->min_distinct,
-							 &plan.dictionary) ||
+		!distinct_dictionary(integers, encoder->nrows, NULL, min_distinct, &plan.dictionary) ||
 		plan_dictionary(encoder, &plan) >= direct->size)
 		return false;
 	write_dictionary(encoder, &plan);
@@ -143,6 +151,7 @@ encode_integers(ColumnEncoder *encoder, const int64 *integers, bool ordered)
 {
 	BatchColumn *result = encoder->result;
 	IntStreamPlan plan = intstream_plan(integers, encoder->nrows, !encoder->compress);
+	int min_distinct = sketch_rows(encoder);
 
 	result->min = plan.min;
 	result->max = plan.max;
@@ -151,7 +160,7 @@ encode_integers(ColumnEncoder *encoder, const int64 *integers, bool ordered)
 
 	if (!encoder->compress)
 		intstream_widen(&plan, encoder->column->typlen * BITS_PER_BYTE);
-	else if (try_integer_dictionary(encoder, integers, &plan))
+	else if (try_integer_dictionary(encoder, integers, min_distinct, &plan))
 		return;
 	result->integers = intstream_write(encoder->out, &plan, integers, encoder->nrows);
 	result->info.encodings |= stream_encoding(encoder, &plan);
@@ -214,6 +223,27 @@ write_area(ColumnEncoder *encoder, const ByteArray *area, int nvalues)
 		encoder->result->area = bytes_append(encoder->out, area->data, area->size, MAXIMUM_ALIGNOF);
 }
 
+/* Sketches the values, and lists the distinct ones if many repeat. */
+static bool
+find_area_dictionary(ColumnEncoder *encoder, ColumnDictionary *dictionary)
+{
+	PendingColumn *column = encoder->column;
+	int nrows = encoder->nrows;
+	double worthwhile = (nrows - column->null_count) * 0.75;
+
+	/* A right guess saves hashing every row twice, and a wrong one ends soon. */
+	if (distinct_dictionary(column->integers, nrows, column, SMALL_DICTIONARY, dictionary))
+	{
+		distinct_count(column, dictionary->entries, dictionary->nentries);
+		return dictionary->nentries <= worthwhile;
+	}
+
+	int min_distinct = sketch_rows(encoder);
+
+	return min_distinct <= worthwhile &&
+		   distinct_dictionary(column->integers, nrows, column, min_distinct, dictionary);
+}
+
 /* Writes each distinct value once, if that takes less than "plain_size". */
 static bool
 try_area_dictionary(ColumnEncoder *encoder, Size plain_size)
@@ -224,10 +254,7 @@ try_area_dictionary(ColumnEncoder *encoder, Size plain_size)
 	ColumnDictionary *dictionary = &plan.dictionary;
 	ByteArray area;
 
-	/* With few repeats, the saving does not repay the time. */
-	if (encoder->min_distinct > nvalues * 0.75 ||
-		!distinct_dictionary(column->integers, encoder->nrows, column, encoder->min_distinct,
-							 dictionary))
+	if (!find_area_dictionary(encoder, dictionary))
 		return false;
 
 	const int64 *originals = dictionary->entries;
@@ -254,7 +281,9 @@ encode_area(ColumnEncoder *encoder)
 	IntStreamPlan offsets = intstream_plan(column->integers, encoder->nrows, false);
 
 	result->mapping = MAPPING_AREA;
-	if (encoder->compress && try_area_dictionary(encoder, column->area.size + offsets.size))
+	if (!encoder->compress)
+		sketch_rows(encoder);
+	else if (try_area_dictionary(encoder, column->area.size + offsets.size))
 		return;
 
 	result->info.encodings |= ENCODING_PLAIN;
@@ -273,7 +302,7 @@ encode_values(ColumnEncoder *encoder)
 		encode_nulls(encoder);
 	if (column->byval)
 		sign_extend(column->integers, encoder->nrows, column->typlen);
-	encoder->min_distinct = distinct_count(column, encoder->nrows);
+	column->sketched += encoder->nrows - column->null_count;
 
 	if (encoder->compress && decimal_encode(column, encoder->nrows, &decimals))
 		encode_decimals(encoder, &decimals);
