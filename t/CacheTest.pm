@@ -1,0 +1,45 @@
+# Starts servers for the TAP tests.
+#
+#   use FindBin;
+#   use lib $FindBin::RealBin;
+#   use CacheTest;
+#
+#   my $node = start_node('main', "cachemgr.max_memory = '1MB'", allows_streaming => 1);
+#
+# Under "make test" every node finds the staged extension through TEMP_CONFIG, also one made
+# directly with PostgreSQL::Test::Cluster. Under "make installcheck" it finds the installed one.
+package CacheTest;
+
+use strict;
+use warnings;
+
+use Exporter 'import';
+use PostgreSQL::Test::Cluster;
+
+our @EXPORT = qw(start_node start_node_without_preload);
+
+# Returns a running node that preloads cachemgr and has the extension in database "postgres".
+# $settings, if given, are lines for postgresql.conf; %init goes to the node's init method.
+sub start_node
+{
+	my ($name, $settings, %init) = @_;
+
+	my $node = start_node_without_preload($name,
+		"shared_preload_libraries = 'cachemgr'\n" . ($settings // ''), %init);
+	$node->safe_psql('postgres', 'CREATE EXTENSION cachemgr');
+	return $node;
+}
+
+# The same, but neither preloads the library nor creates the extension.
+sub start_node_without_preload
+{
+	my ($name, $settings, %init) = @_;
+
+	my $node = PostgreSQL::Test::Cluster->new($name);
+	$node->init(%init, extra => [ '--encoding=UTF8', '--no-locale', @{ $init{extra} // [] } ]);
+	$node->append_conf('postgresql.conf', "max_prepared_transactions = 20\n" . ($settings // ''));
+	$node->start;
+	return $node;
+}
+
+1;
