@@ -1,0 +1,127 @@
+/*
+ * What a committing transaction may have changed. No command is listed here: every write holds a
+ * write lock or counts tuples, and every catalog change sends an invalidation message.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_foreign_data_wrapper.h"
+#include "storage/sinval.h"
+#include "utils/pgstat_internal.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "validity/slots.h"
+
+/* Exactly these: the modes in between are those of ANALYZE and CREATE INDEX. */
+#define WRITE_LOCKS \
+	(LOCKBIT_ON(RowExclusiveLock) | LOCKBIT_ON(ExclusiveLock) | LOCKBIT_ON(AccessExclusiveLock))
+
+static inline void
+announce_rows(Oid relation)
+{
+	/* No cached result reads a system catalog. */
+	if (relation >= FirstNormalObjectId)
+		slot_announce(slot_of(MyDatabaseId, relation), CHANGE_DATA);
+}
+
+static List *
+written_in_lock_partition(int partition, List *relations)
+{
+	SHM_QUEUE *held = &MyProc->myProcLocks[partition];
+	const Size link = offsetof(PROCLOCK, procLink);
+
+	LWLockAcquire(LockHashPartitionLockByIndex(partition), LW_SHARED);
+	for (PROCLOCK *lock = (PROCLOCK *) SHMQueueNext(held, held, link); lock != NULL;
+		 lock = (PROCLOCK *) SHMQueueNext(held, &lock->procLink, link))
+	{
+		const LOCKTAG *tag = &lock->tag.myLock->tag;
+
+		if (tag->locktag_type == LOCKTAG_RELATION && (lock->holdMask & WRITE_LOCKS))
+			relations = lappend_oid(relations, tag->locktag_field2);
+	}
+	LWLockRelease(LockHashPartitionLockByIndex(partition));
+	return relations;
+}
+
+static void
+announce_data(void)
+{
+	Oid fast[FP_LOCK_SLOTS_PER_BACKEND];
+	int fast_count = fast_path_written_relations(fast);
+	List *others = NIL;
+	ListCell *cell;
+
+	/* After the fast path: another backend may move a lock out of there, but never back. */
+	for (int partition = 0; partition < NUM_LOCK_PARTITIONS; partition++)
+		if (MyProc->myProcLocks[partition].next != &MyProc->myProcLocks[partition])
+			others = written_in_lock_partition(partition, others);
+
+	/* C code may write a table and unlock it early. */
+	for (PgStat_TableXactStatus *table = pgstat_get_xact_stack_level(1)->first; table != NULL;
+		 table = table->next)
+	{
+		bool locked = false;
+
+		for (int i = 0; i < fast_count; i++)
+			locked |= fast[i] == table->parent->t_id;
+		if (!locked)
+			announce_rows(table->parent->t_id);
+	}
+
+	for (int i = 0; i < fast_count; i++)
+		announce_rows(fast[i]);
+	foreach(cell, others)
+		announce_rows(lfirst_oid(cell));
+}
+
+static void
+announce_schema(void)
+{
+	SharedInvalidationMessage *messages;
+	bool init_file;
+	int count = xactGetCommittedInvalidationMessages(&messages, &init_file);
+	Bitmapset *slots = NULL;
+	uint32 classes = 0;
+
+	if (count == 0)
+		return;
+	for (const SharedInvalidationMessage *message = messages; message < messages + count; message++)
+	{
+		if (message->id == TYPEOID)
+			slots = bms_add_member(slots, slot_of(MyDatabaseId, message->cc.hashValue));
+		else if (message->id >= 0)
+			classes |= classes_of_cache(message->id);
+		else if (message->id == SHAREDINVALRELCACHE_ID && OidIsValid(message->rc.relId))
+			slots = bms_add_member(slots, slot_of(MyDatabaseId, message->rc.relId));
+		else if (message->id == SHAREDINVALCATALOG_ID &&
+				 message->cat.catId == ForeignDataWrapperRelationId)
+			classes |= 1 << CATALOG_DEFINITIONS;
+	}
+	if (slots != NULL || classes != 0)
+		classes |= 1 << CATALOG_ANY;
+	for (int class = 0; class < CATALOG_CLASS_COUNT; class ++)
+		if (classes & (1 << class))
+			slots = bms_add_member(slots, slot_of_class(class));
+
+	for (int slot = -1; (slot = bms_next_member(slots, slot)) >= 0;)
+		slot_announce(slot, CHANGE_SCHEMA);
+}
+
+void
+validity_at_transaction_event(XactEvent event, void *argument)
+{
+	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
+	{
+		local_changes_reset();
+		return;
+	}
+
+	/* Every process commits once while it starts, before it can finish a prepared transaction. */
+	validity_note_recovered_transactions();
+
+	/* Snapshots leave a lazy VACUUM out, so it would hide the writers that it replaced. */
+	if (!TransactionIdIsValid(MyProc->xid) || (MyProc->statusFlags & PROC_IN_VACUUM))
+		return;
+	announce_data();
+	announce_schema();
+}

@@ -1,0 +1,147 @@
+/* What this backend knows without shared memory: the messages it has handled, and its locks. */
+#include "postgres.h"
+
+#include "catalog/pg_foreign_data_wrapper.h"
+#include "pgstat.h"
+#include "storage/proc.h"
+#include "utils/inval.h"
+#include "utils/syscache.h"
+
+#include "validity/slots.h"
+
+#define CODE (1 << CATALOG_CODE)
+
+static const uint8 classes_by_cache[SysCacheSize] = {
+	[PROCOID] = CODE,
+	[AGGFNOID] = CODE,
+	[OPEROID] = CODE,
+	[AMOPOPID] = CODE,
+	[CASTSOURCETARGET] = CODE,
+	[COLLOID] = CODE,
+	[NAMESPACEOID] = CODE,
+	[TSCONFIGMAP] = CODE,
+	[TSCONFIGOID] = CODE,
+	[TSDICTOID] = CODE,
+	[ENUMOID] = CODE | 1 << CATALOG_ENUMS,
+	[AUTHOID] = 1 << CATALOG_ROLES,
+	[AUTHMEMROLEMEM] = 1 << CATALOG_ROLES,
+	[FOREIGNDATAWRAPPEROID] = 1 << CATALOG_DEFINITIONS,
+};
+
+static LocalTick now = 1;
+static LocalTick invalidated_at[SLOT_COUNT];
+static LocalTick all_invalidated_at;
+
+/*
+ * The first message handled since this transaction got an xid, or 0. Messages do not say who sent
+ * them, so from there on each may be its own.
+ */
+static LocalTick own_changes_from;
+
+uint32
+classes_of_cache(int cache)
+{
+	return classes_by_cache[cache];
+}
+
+static void
+note_invalidation(LocalTick *invalidated)
+{
+	*invalidated = now++;
+	if (own_changes_from == 0 && TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		own_changes_from = *invalidated;
+}
+
+/* Zero stands for every object, as a relation's OID and as a type's hash. */
+static void
+object_invalidated(Datum argument, Oid object)
+{
+	note_invalidation(object ? &invalidated_at[slot_of(MyDatabaseId, object)]
+							 : &all_invalidated_at);
+}
+
+static void
+cache_invalidated(Datum argument, int cache, uint32 hash)
+{
+	if (cache == TYPEOID)
+		object_invalidated(argument, hash);
+	for (int class = 0; class < CATALOG_CLASS_COUNT; class ++)
+		if (classes_by_cache[cache] & (1 << class))
+			note_invalidation(&invalidated_at[slot_of_class(class)]);
+}
+
+void
+validity_init(void)
+{
+	CacheRegisterRelcacheCallback(object_invalidated, 0);
+	for (int cache = 0; cache < SysCacheSize; cache++)
+		if (cache == TYPEOID || classes_by_cache[cache] != 0)
+			CacheRegisterSyscacheCallback(cache, cache_invalidated, 0);
+}
+
+/*
+ * PostgreSQL discards every saved plan when this little catalog is flushed, which is just what a
+ * new definition needs, and backends need not know where the definitions are kept.
+ */
+void
+validity_signal_definitions(void)
+{
+	CacheInvalidateCatalog(ForeignDataWrapperRelationId);
+}
+
+void
+local_changes_reset(void)
+{
+	own_changes_from = 0;
+}
+
+LocalTick
+validity_now(void)
+{
+	return now;
+}
+
+bool
+validity_invalidated_since(const Dependencies *dependencies, LocalTick tick)
+{
+	if (tick == now)
+		return false;
+	for (int i = 0; i < dependencies->count; i++)
+		if (invalidated_at[dependencies->items[i].slot] >= tick)
+			return true;
+	return all_invalidated_at >= tick;
+}
+
+static bool
+locked_for_writing(Oid relation)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
+	return LockHeldByMe(&tag, RowExclusiveLock) || LockHeldByMe(&tag, ExclusiveLock) ||
+		   LockHeldByMe(&tag, AccessExclusiveLock);
+}
+
+static bool
+counted_as_written(Oid relation)
+{
+	PgStat_TableStatus *counts = find_tabstat_entry(relation);
+
+	return counts != NULL && counts->trans != NULL;
+}
+
+bool
+validity_own_change(const Dependencies *dependencies)
+{
+	if (!TransactionIdIsValid(MyProc->xid))
+		return false;
+	for (int i = 0; i < dependencies->count; i++)
+	{
+		const Dependency *dependency = &dependencies->items[i];
+
+		if (dependency->reads_rows &&
+			(locked_for_writing(dependency->relation) || counted_as_written(dependency->relation)))
+			return true;
+	}
+	return own_changes_from != 0 && validity_invalidated_since(dependencies, own_changes_from);
+}

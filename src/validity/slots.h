@@ -1,0 +1,38 @@
+/* What the files of this folder share: slot numbering, and announcing in a slot. */
+#ifndef CACHEMGR_SLOTS_H
+#define CACHEMGR_SLOTS_H
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+
+#include "validity/validity.h"
+
+#define SLOT_COUNT 32768
+
+typedef enum Change
+{
+	CHANGE_DATA,
+	CHANGE_SCHEMA
+} Change;
+
+/* Neighbouring OIDs get neighbouring slots, so the objects of one database seldom share one. */
+static inline uint32
+slot_of(Oid database, uint32 object)
+{
+	return (murmurhash32(database) + object) % SLOT_COUNT;
+}
+
+/* No relation has an OID as small as a CatalogClass. */
+static inline uint32
+slot_of_class(CatalogClass class)
+{
+	return slot_of(class == CATALOG_ROLES ? InvalidOid : MyDatabaseId, class);
+}
+
+/* The classes that a message for a system cache changes, as a bit mask. */
+extern uint32 classes_of_cache(int cache);
+
+extern void slot_announce(uint32 slot, Change change);
+extern void local_changes_reset(void);
+
+#endif
