@@ -1,0 +1,129 @@
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+
+#include "canon/convert.h"
+
+Term *
+term_make(Canon *canon, int kind, const uint32 *label, int nlabel)
+{
+	Term *term = palloc(offsetof(Term, label) + nlabel * sizeof(uint32));
+
+	*term = (Term){.kind = kind, .nlabel = nlabel};
+	for (int i = 0; i < nlabel; i++)
+		term->label[i] = label[i];
+	canon->terms++;
+	return term;
+}
+
+Term *
+term_list(Canon *canon, int kind, bool unordered)
+{
+	Term *term = term_make(canon, kind, NULL, 0);
+
+	term->unordered = unordered;
+	return term;
+}
+
+Term *
+term_text(Canon *canon, const char *text)
+{
+	Size size = text ? strlen(text) + 1 : 0;
+	uint32 *words = palloc0(size + sizeof(uint32));
+
+	if (text != NULL)
+		memcpy(words, text, size);
+	return term_make(canon, TERM_TEXT, words, (int) ((size + 3) / sizeof(uint32)));
+}
+
+Term *
+term_names(Canon *canon, List *names)
+{
+	Term *term = term_list(canon, TERM_LIST, false);
+	ListCell *cell;
+
+	foreach(cell, names)
+		term_add(term, term_text(canon, lfirst(cell) ? strVal(lfirst(cell)) : NULL));
+	return term;
+}
+
+/* Takes a list of integers too. */
+Term *
+term_oids(Canon *canon, List *oids)
+{
+	uint32 *words = palloc(list_length(oids) * sizeof(uint32));
+
+	for (int i = 0; i < list_length(oids); i++)
+		words[i] = list_nth_cell(oids, i)->oid_value;
+	return term_make(canon, TERM_LIST, words, list_length(oids));
+}
+
+Term *
+refuse(Canon *canon, const char *format, ...)
+{
+	if (canon->refusal == NULL)
+	{
+		char reason[512];
+		va_list arguments;
+
+		va_start(arguments, format);
+		vsnprintf(reason, sizeof(reason), format, arguments);
+		va_end(arguments);
+		canon->refusal = pstrdup(reason);
+	}
+	return term_list(canon, TERM_OPAQUE, false);
+}
+
+bool
+over_limit(Canon *canon)
+{
+	if (unlikely(canon->terms > CANON_MAX_TERMS))
+		refuse(canon, "it is too large: it has more than %d terms", CANON_MAX_TERMS);
+	else if (unlikely(canon->query_depth > CANON_MAX_QUERY_DEPTH))
+		refuse(canon, "its subqueries and views are nested more than %d levels deep",
+			   CANON_MAX_QUERY_DEPTH);
+	else if (unlikely(canon->depth > CANON_MAX_DEPTH))
+		refuse(canon, "its expressions are nested more than %d levels deep", CANON_MAX_DEPTH);
+	else
+		return false;
+	return true;
+}
+
+static Canon *
+build(Query *query, bool keep_nullable_subqueries)
+{
+	Canon *canon = palloc0(sizeof(Canon));
+
+	canon->keep_nullable_subqueries = keep_nullable_subqueries;
+	canon->root = convert_block(canon, query, NULL);
+	return canon;
+}
+
+Canon *
+canon_build(Query *query)
+{
+	Canon *canon = build(query, false);
+	ListCell *cell;
+
+	if (canon->needs_nullable_subqueries)
+		canon = build(query, true);
+	term_normalize(canon->root->term);
+	foreach(cell, query->targetList)
+	{
+		TargetEntry *target = lfirst(cell);
+
+		if (!target->resjunk)
+			note_result_type(canon, exprType((Node *) target->expr));
+	}
+	finish_printing(canon);
+	return canon;
+}
+
+Term *
+canon_expression(Canon *canon, Node *expression, Scope *scope)
+{
+	Term *term = convert(canon, expression, scope);
+
+	term_normalize(term);
+	return term;
+}

@@ -1,0 +1,464 @@
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "lib/qunique.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/array.h"
+#include "utils/datum.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "canon/convert.h"
+#include "canon/input.h"
+#include "common/guard.h"
+
+Node *
+sublink_plain_value(SubLink *link)
+{
+	Query *query = (Query *) link->subselect;
+
+	if (link->subLinkType != EXPR_SUBLINK || query->rtable != NIL || !is_simple_query(query) ||
+		query->jointree->quals != NULL || query->cteList != NIL)
+		return NULL;
+	return (Node *) linitial_node(TargetEntry, query->targetList)->expr;
+}
+
+/* `placeholder` is whether a CaseTestExpr here stands for something inside the expression. */
+static bool
+reads_row(Node *node, void *placeholder)
+{
+	if (node == NULL)
+		return false;
+	switch (nodeTag(node))
+	{
+		case T_Var:
+		case T_Aggref:
+		case T_WindowFunc:
+		case T_GroupingFunc:
+		case T_CoerceToDomainValue:
+		case T_CurrentOfExpr:
+		case T_SetToDefault:
+			return true;
+		case T_Param:
+			return ((Param *) node)->paramkind != PARAM_EXTERN;
+		case T_CaseTestExpr:
+			return placeholder == NULL;
+		case T_SubLink:
+		{
+			Node *value = sublink_plain_value((SubLink *) node);
+
+			return value == NULL || reads_row(value, NULL);
+		}
+		case T_CaseExpr:
+			if (((CaseExpr *) node)->arg == NULL)
+				break;
+			return reads_row((Node *) ((CaseExpr *) node)->arg, placeholder) ||
+				   reads_row((Node *) ((CaseExpr *) node)->args, node) ||
+				   reads_row((Node *) ((CaseExpr *) node)->defresult, node);
+		case T_ArrayCoerceExpr:
+			return reads_row((Node *) ((ArrayCoerceExpr *) node)->arg, placeholder);
+		case T_FuncExpr:
+			if (((FuncExpr *) node)->funcretset)
+				return true;
+			break;
+		case T_OpExpr:
+			if (((OpExpr *) node)->opretset)
+				return true;
+			break;
+		default:
+			break;
+	}
+	return expression_tree_walker(node, reads_row, placeholder);
+}
+
+/* The type numbers inside an anonymous record mean nothing to another backend. */
+static bool
+is_anonymous_record(Node *node)
+{
+	Oid type = exprType(node);
+
+	return type == RECORDOID || type == RECORDARRAYOID;
+}
+
+bool
+is_input_leaf(Node *node)
+{
+	return (IsA(node, Const) || (IsA(node, Param) && !reads_row(node, NULL))) &&
+		   !is_anonymous_record(node);
+}
+
+bool
+is_input(Node *node)
+{
+	if (IsA(node, Var) || IsA(node, NamedArgExpr))
+		return false;
+	return is_input_leaf(node) || (!reads_row(node, NULL) && !is_anonymous_record(node) &&
+								   !contain_volatile_functions(node));
+}
+
+Param *
+as_parameter(Node *node)
+{
+	if (IsA(node, RelabelType))
+		return as_parameter((Node *) ((RelabelType *) node)->arg);
+	if (IsA(node, CoerceViaIO))
+		return as_parameter((Node *) ((CoerceViaIO *) node)->arg);
+	if (IsA(node, ArrayCoerceExpr))
+		return as_parameter((Node *) ((ArrayCoerceExpr *) node)->arg);
+	if (IsA(node, CoerceToDomain))
+		return as_parameter((Node *) ((CoerceToDomain *) node)->arg);
+	if (IsA(node, FuncExpr) && (((FuncExpr *) node)->funcformat == COERCE_IMPLICIT_CAST ||
+								((FuncExpr *) node)->funcformat == COERCE_EXPLICIT_CAST))
+		return as_parameter(linitial(((FuncExpr *) node)->args));
+	return IsA(node, Param) ? (Param *) node : NULL;
+}
+
+static bool
+shows_clock(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, SQLValueFunction))
+		return exprType(node) != DATEOID && exprType(node) != NAMEOID;
+	if (IsA(node, SubLink))
+		return shows_clock(sublink_plain_value((SubLink *) node), unused);
+	if (IsA(node, OpExpr) && exprType(node) == BOOLOID)
+		return false;
+	if (IsA(node, FuncExpr) && is_built_in(((FuncExpr *) node)->funcid))
+	{
+		static const char *const coarsening[] = {"date",	   "date_bin", "date_part",
+												 "date_trunc", "extract",  "to_char"};
+		Oid function = ((FuncExpr *) node)->funcid;
+		const char *name = get_func_name(function);
+
+		if (function == F_NOW || function == F_STATEMENT_TIMESTAMP ||
+			function == F_TRANSACTION_TIMESTAMP)
+			return true;
+		for (size_t i = 0; i < lengthof(coarsening); i++)
+			if (strcmp(name, coarsening[i]) == 0)
+				return false;
+	}
+	return expression_tree_walker(node, shows_clock, unused);
+}
+
+bool
+input_never_repeats(Node *node)
+{
+	return shows_clock(node, NULL);
+}
+
+static bool
+may_raise(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	switch (nodeTag(node))
+	{
+		case T_FuncExpr:
+			switch (((FuncExpr *) node)->funcid)
+			{
+				case F_INT4_INT2:
+				case F_INT8_INT2:
+				case F_INT8_INT4:
+				case F_NUMERIC_INT2:
+				case F_NUMERIC_INT4:
+				case F_NUMERIC_INT8:
+				case F_FLOAT8_INT2:
+				case F_FLOAT8_INT4:
+				case F_FLOAT8_INT8:
+				case F_NOW:
+					break;
+				default:
+					return true;
+			}
+			break;
+		case T_ArrayExpr:
+			if (((ArrayExpr *) node)->multidims)
+				return true;
+			break;
+		case T_SQLValueFunction:
+			return ((SQLValueFunction *) node)->op == SVFOP_CURRENT_SCHEMA;
+		case T_List:
+		case T_Const:
+		case T_Param:
+		case T_RelabelType:
+		case T_ArrayCoerceExpr:
+		case T_CaseTestExpr:
+			break;
+		default:
+			return true;
+	}
+	return expression_tree_walker(node, may_raise, unused);
+}
+
+bool
+expression_may_raise(Node *node)
+{
+	return may_raise(node, NULL);
+}
+
+static Const *
+make_constant(Node *like, Datum value, bool null)
+{
+	int16 length;
+	bool by_value;
+
+	get_typlenbyval(exprType(like), &length, &by_value);
+	/* makeConst detoasts, and flattens what is expanded. */
+	return makeConst(exprType(like), exprTypmod(like), exprCollation(like), length,
+					 null ? (Datum) 0 : datumCopy(value, by_value, length), null, by_value);
+}
+
+static Const *
+parameter_value(Param *parameter, ParamListInfo parameters, bool for_planning)
+{
+	ParamExternData workspace;
+	ParamExternData *bound;
+
+	if (parameters == NULL || parameter->paramid < 1 || parameter->paramid > parameters->numParams)
+		return NULL;
+	bound = parameters->paramFetch
+				? parameters->paramFetch(parameters, parameter->paramid, true, &workspace)
+				: &parameters->params[parameter->paramid - 1];
+	if (bound->ptype != parameter->paramtype ||
+		(for_planning && !(bound->pflags & PARAM_FLAG_CONST)))
+		return NULL;
+	return make_constant((Node *) parameter, bound->value, bound->isnull);
+}
+
+typedef struct Binder
+{
+	ParamListInfo parameters;
+	bool for_planning;
+	bool unwrap_sublinks;
+	bool missing;
+} Binder;
+
+static Node *
+bind(Node *node, Binder *binder)
+{
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXTERN)
+	{
+		Const *value = parameter_value((Param *) node, binder->parameters, binder->for_planning);
+
+		if (value != NULL)
+			return (Node *) value;
+		binder->missing = true;
+	}
+	if (IsA(node, SubLink) && binder->unwrap_sublinks)
+		return bind(sublink_plain_value((SubLink *) node), binder);
+	if (IsA(node, Query))
+		return (Node *) query_tree_mutator((Query *) node, bind, binder, 0);
+	return expression_tree_mutator(node, bind, binder);
+}
+
+Node *
+bind_parameters(Node *node, ParamListInfo parameters, bool for_planning)
+{
+	return copyObject(bind(node, &(Binder){parameters, for_planning}));
+}
+
+Const *
+expression_value(Expr *expr, ParamListInfo parameters)
+{
+	Binder binder = {.parameters = parameters, .unwrap_sublinks = true};
+	Expr *bound = (Expr *) bind((Node *) expr, &binder);
+	ExprContext *context;
+	Const *value;
+	Datum datum;
+	bool null;
+
+	if (binder.missing)
+		return NULL;
+	if (IsA(bound, Const))
+		return (Const *) bound;
+	if (expression_may_raise((Node *) bound))
+		bound = expression_planner(bound);
+	context = CreateStandaloneExprContext();
+	datum = ExecEvalExpr(ExecInitExpr(bound, NULL), context, &null);
+	value = make_constant((Node *) expr, datum, null);
+	FreeExprContext(context, true);
+	return value;
+}
+
+static void
+write_value(StringInfo out, Datum value, bool null, int typlen, bool by_value)
+{
+	const char *bytes = DatumGetPointer(value);
+	int32 length = typlen;
+
+	if (null)
+		length = -1;
+	else if (by_value)
+	{
+		/* This also makes integers of every width look alike. */
+		value = typlen == 1	  ? (Datum) DatumGetChar(value)
+				: typlen == 2 ? Int64GetDatum(DatumGetInt16(value))
+				: typlen == 4 ? Int64GetDatum(DatumGetInt32(value))
+							  : value;
+		bytes = (const char *) &value;
+		length = sizeof(value);
+	}
+	else if (typlen == -1)
+	{
+		struct varlena *flat = PG_DETOAST_DATUM_PACKED(value);
+
+		bytes = VARDATA_ANY(flat);
+		length = (int32) VARSIZE_ANY_EXHDR(flat);
+	}
+	else if (typlen == -2)
+		length = (int32) strlen(bytes);
+
+	appendBinaryStringInfoNT(out, (char *) &length, sizeof(length));
+	if (!null)
+		appendBinaryStringInfoNT(out, bytes, length);
+}
+
+/* Compares two values as write_value left them. */
+static int
+compare_written(const void *left, const void *right, void *text)
+{
+	const char *a = (const char *) text + *(const int *) left;
+	const char *b = (const char *) text + *(const int *) right;
+	int32 lengths[2];
+
+	memcpy(&lengths[0], a, sizeof(int32));
+	memcpy(&lengths[1], b, sizeof(int32));
+	if (lengths[0] != lengths[1])
+		return lengths[0] < lengths[1] ? -1 : 1;
+	return memcmp(a + sizeof(int32), b + sizeof(int32), Max(lengths[0], 0));
+}
+
+static int32
+write_elements(StringInfo out, ArrayType *array)
+{
+	int16 typlen;
+	bool by_value;
+	char alignment;
+	Datum *elements;
+	bool *nulls;
+	int count;
+	int *offsets;
+	StringInfoData written;
+
+	get_typlenbyvalalign(ARR_ELEMTYPE(array), &typlen, &by_value, &alignment);
+	deconstruct_array(array, ARR_ELEMTYPE(array), typlen, by_value, alignment, &elements, &nulls,
+					  &count);
+	offsets = palloc(count * sizeof(int));
+	initStringInfo(&written);
+	for (int i = 0; i < count; i++)
+	{
+		offsets[i] = written.len;
+		write_value(&written, elements[i], nulls[i], typlen, by_value);
+	}
+	qsort_arg(offsets, count, sizeof(int), compare_written, written.data);
+	count = (int) qunique_arg(offsets, count, sizeof(int), compare_written, written.data);
+
+	for (int i = 0; i < count; i++)
+	{
+		int32 length;
+
+		memcpy(&length, written.data + offsets[i], sizeof(length));
+		appendBinaryStringInfoNT(out, written.data + offsets[i],
+								 (int) sizeof(length) + Max(length, 0));
+	}
+	return count;
+}
+
+void
+input_write(const Input *input, const Const *value, StringInfo out)
+{
+	int start = out->len;
+	int32 count = 1;
+
+	if (input->form != INPUT_VALUE)
+		appendBinaryStringInfoNT(out, (char *) &count, sizeof(count));
+	if (input->form != INPUT_SET)
+	{
+		write_value(out, value->constvalue, value->constisnull, value->constlen, value->constbyval);
+		return;
+	}
+	count = value->constisnull ? -1 : write_elements(out, DatumGetArrayTypeP(value->constvalue));
+	memcpy(out->data + start, &count, sizeof(count));
+}
+
+static void
+write_constant(Input *input)
+{
+	StringInfoData out = {.data = palloc(32), .maxlen = 32};
+
+	input_write(input, input->constant, &out);
+	input->bytes = out.data;
+	input->length = out.len;
+}
+
+/* The label is the type of the value or of the set's elements, and whether it is a set. */
+void
+input_set_form(Term *term, InputForm form, bool integer)
+{
+	Input *input = term->input;
+	Oid type = exprType((Node *) input->expr);
+
+	input->form = form;
+	term->label[0] = integer ? INT8OID : form == INPUT_SET ? get_base_element_type(type) : type;
+	term->label[1] = form != INPUT_VALUE;
+	if (input->constant != NULL)
+		write_constant(input);
+}
+
+static void
+fold(void *argument)
+{
+	Input *input = argument;
+
+	input->constant = expression_value(input->expr, NULL);
+}
+
+Term *
+convert_input(Canon *canon, Node *node, Scope *scope)
+{
+	Term *term = TERM(canon, TERM_INPUT, exprType(node), false);
+	Input *input = palloc0(sizeof(Input));
+
+	term->input = input;
+	term->contains = CONTAINS_INPUT;
+	input->expr = (Expr *) node;
+	if (IsA(node, Const))
+		input->constant = (Const *) node;
+	else if (IsA(node, Param))
+		term->contains |= CONTAINS_PARAMETER;
+	else
+	{
+		/* Its value is in the key, so what it depends on need not be. */
+		Exposure outside = canon->exposure;
+		Exposure inside;
+
+		canon->exposure = (Exposure){0};
+		canon->in_input = true;
+		term->structure = convert_node(canon, node, scope);
+		canon->in_input = false;
+		inside = canon->exposure;
+		canon->exposure = outside;
+
+		term->contains |= term->structure->contains;
+		input->may_raise = expression_may_raise(node);
+		if (!(term->contains & CONTAINS_PARAMETER) && !inside.session && !inside.code &&
+			!inside.enums && !inside.prints && !inside.varies && !over_limit(canon))
+		{
+			if (input->may_raise)
+				guard_run(fold, input, GUARD_KEEP_LOCKS);
+			else
+				fold(input);
+		}
+	}
+
+	if (input->constant != NULL)
+		write_constant(input);
+	else if (canon->in_constraint && !canon->in_input)
+		return refuse(canon, "it checks a domain constraint that is not immutable");
+	return term;
+}

@@ -1,0 +1,145 @@
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+
+#include "canon/input.h"
+#include "canon/key.h"
+#include "common/hash.h"
+
+static const char *
+copy_bytes(const char *bytes, int length)
+{
+	return memcpy(palloc(length), bytes, length);
+}
+
+static int64
+row_limit_of(const Block *block)
+{
+	const Term *limit = block->clauses[CLAUSE_LIMIT];
+
+	if (block->owners[CLAUSE_GROUP] && !block->clauses[CLAUSE_GROUP]->args &&
+		!block->owners[CLAUSE_SETS])
+		return 1;
+	/* The label says WITH TIES. */
+	if (block->owners[CLAUSE_LIMIT] && !limit->label[0] && term_arg(limit, 0)->input)
+	{
+		const Const *count = term_arg(limit, 0)->input->constant;
+
+		if (count != NULL && !count->constisnull)
+			return DatumGetInt64(count->constvalue);
+	}
+	return -1;
+}
+
+static void
+copy_inputs(QueryKey *key, List *inputs)
+{
+	ListCell *cell;
+
+	key->ninputs = list_length(inputs);
+	key->inputs = palloc(key->ninputs * sizeof(Input));
+	foreach(cell, inputs)
+	{
+		const Input *input = lfirst(cell);
+		Input *copy = &key->inputs[foreach_current_index(cell)];
+
+		*copy = (Input){.form = input->form, .length = input->length};
+		if (input->constant != NULL)
+			copy->bytes = copy_bytes(input->bytes, input->length);
+		else
+		{
+			copy->expr = copyObject(input->expr);
+			key->computes = true;
+			key->may_raise |= input->may_raise;
+		}
+	}
+}
+
+QueryKey *
+key_make(const Canon *canon)
+{
+	QueryKey *key = palloc0(sizeof(QueryKey));
+	const Block *block = canon->root;
+	StringInfoData form;
+	List *inputs = NIL;
+	ListCell *cell;
+
+	initStringInfo(&form);
+	term_write(block->term, &form, &inputs);
+	key->form = form.data;
+	key->form_length = form.len;
+	key->form_hash = hash_mix_bytes(0, form.data, form.len);
+	copy_inputs(key, inputs);
+
+	foreach(cell, block->clauses[CLAUSE_OUTPUT]->args)
+		((Term *) lfirst(cell))->position = foreach_current_index(cell);
+	key->ncolumns = list_length(block->outputs);
+	key->columns = palloc(key->ncolumns * sizeof(int));
+	foreach(cell, block->outputs)
+		key->columns[foreach_current_index(cell)] = ((Term *) lfirst(cell))->position;
+
+	key->row_limit = row_limit_of(block);
+	key->exposure = canon->exposure;
+	key->printing = canon->printing;
+	key->printable = !OidIsValid(canon->unprintable);
+	key->functions = list_copy(canon->functions);
+	key->row_types = list_copy(canon->row_types);
+	key->domains = list_copy(canon->domains);
+	return key;
+}
+
+bool
+key_evaluate(const QueryKey *key, ParamListInfo parameters, KeyValues *values)
+{
+	*values = (KeyValues){.bytes = {.data = palloc(128), .maxlen = 128}};
+	for (const Input *input = key->inputs; input < key->inputs + key->ninputs; input++)
+	{
+		Const *value;
+
+		if (input->expr == NULL)
+		{
+			appendBinaryStringInfoNT(&values->bytes, input->bytes, input->length);
+			continue;
+		}
+		if ((value = expression_value(input->expr, parameters)) == NULL)
+			return false;
+		input_write(input, value, &values->bytes);
+		values->computed = lappend(values->computed, value);
+	}
+	session_write(key->exposure.session, &values->bytes);
+	return true;
+}
+
+typedef struct Substitution
+{
+	List *expressions;
+	List *values;
+} Substitution;
+
+static Node *
+substitute(Node *node, Substitution *substitution)
+{
+	ListCell *expression;
+	ListCell *value;
+
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, Query))
+		return (Node *) query_tree_mutator((Query *) node, substitute, substitution, 0);
+	forboth(expression, substitution->expressions, value, substitution->values)
+		if (nodeTag(node) == nodeTag(lfirst(expression)) && equal(node, lfirst(expression)))
+			return lfirst(value);
+	return expression_tree_mutator(node, substitute, substitution);
+}
+
+Query *
+key_apply(const QueryKey *key, const KeyValues *values, Query *query)
+{
+	Substitution substitution = {.values = values->computed};
+
+	for (int i = 0; i < key->ninputs; i++)
+		if (key->inputs[i].expr != NULL)
+			substitution.expressions = lappend(substitution.expressions, key->inputs[i].expr);
+	/* The mutator shares what it does not look into, and the planner writes to all of it. */
+	return copyObject(key->computes ? (Query *) substitute((Node *) query, &substitution) : query);
+}

@@ -1,0 +1,50 @@
+/*
+ * A query's key: its canonical form as bytes, and how to find the values that go with it for one
+ * execution. Two executions with equal form and equal values give the same result on equal data.
+ */
+#ifndef CACHEMGR_KEY_H
+#define CACHEMGR_KEY_H
+
+#include "nodes/params.h"
+
+#include "canon/canon.h"
+
+typedef struct QueryKey
+{
+	const char *form;
+	int form_length;
+	uint64 form_hash;
+
+	int ninputs;
+	Input *inputs;
+	bool computes;	/* some input is not a constant */
+	bool may_raise; /* evaluating them needs a guard */
+
+	int ncolumns;
+	int *columns;	   /* where each output column is stored */
+	int64 row_limit;   /* no more rows are possible, or -1 */
+	Exposure exposure; /* the rest as in Canon */
+	SessionParts printing;
+	bool printable;
+	List *functions;
+	List *row_types;
+	List *domains;
+} QueryKey;
+
+/* The values for one execution. */
+typedef struct KeyValues
+{
+	StringInfoData bytes;
+	List *computed; /* Consts, one for each input that is not a constant */
+} KeyValues;
+
+/* Copies all that it needs into the current memory context. The query must not be refused. */
+extern QueryKey *key_make(const Canon *canon);
+
+/* False if a parameter has no value. May raise if the key says so. */
+extern bool key_evaluate(const QueryKey *key, ParamListInfo parameters, KeyValues *values);
+
+/* A copy of the query with constants for its inputs, so that it computes what the key says. */
+extern Query *key_apply(const QueryKey *key, const KeyValues *values, Query *query);
+
+#endif

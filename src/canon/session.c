@@ -1,0 +1,79 @@
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "miscadmin.h"
+#include "pgtime.h"
+#include "tsearch/ts_cache.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/bytea.h"
+#include "utils/float.h"
+#include "utils/guc.h"
+#include "utils/pg_locale.h"
+#include "utils/xml.h"
+
+#include "canon/session.h"
+
+static void
+write_number(StringInfo out, uint32 number)
+{
+	appendBinaryStringInfoNT(out, (char *) &number, sizeof(number));
+}
+
+static void
+write_text(StringInfo out, const char *text)
+{
+	appendBinaryStringInfoNT(out, text, (int) strlen(text) + 1);
+}
+
+static void
+write_identity(StringInfo out)
+{
+	int count = fetch_search_path_array(NULL, 0);
+	Oid *path = palloc(count * sizeof(Oid));
+	Oid temporary;
+	Oid temporary_toast;
+
+	fetch_search_path_array(path, count);
+	GetTempNamespaceState(&temporary, &temporary_toast);
+	write_number(out, GetUserId());
+	write_number(out, GetSessionUserId());
+	write_number(out, temporary);
+	write_number(out, count);
+	appendBinaryStringInfoNT(out, (char *) path, (int) (count * sizeof(Oid)));
+}
+
+void
+session_write(SessionParts parts, StringInfo out)
+{
+	write_number(out, parts);
+	if (parts & SESSION_TIME_ZONE)
+		write_text(out, pg_get_timezone_name(session_timezone));
+	if (parts & SESSION_ZONE_NAMES)
+		write_text(out, GetConfigOption("timezone_abbreviations", false, false));
+	if (parts & SESSION_DATE_STYLE)
+		write_number(out, DateStyle << 8 | DateOrder);
+	if (parts & SESSION_INTERVAL_STYLE)
+		write_number(out, IntervalStyle);
+	/* Every positive value means the shortest exact text. */
+	if (parts & SESSION_FLOAT_DIGITS)
+		write_number(out, Min(extra_float_digits, 1));
+	if (parts & SESSION_BYTEA_OUTPUT)
+		write_number(out, bytea_output);
+	if (parts & SESSION_XML)
+		write_number(out, xmlbinary << 8 | xmloption);
+	if (parts & SESSION_QUOTING)
+		write_number(out, quote_all_identifiers);
+	if (parts & SESSION_LOCALE)
+	{
+		write_text(out, locale_monetary);
+		write_text(out, locale_numeric);
+		write_text(out, locale_time);
+	}
+	if (parts & SESSION_TEXT_SEARCH)
+		write_number(out, getTSCurrentConfig(false));
+	if (parts & SESSION_ARRAY_NULLS)
+		write_number(out, Array_nulls);
+	if (parts & SESSION_IDENTITY)
+		write_identity(out);
+}
