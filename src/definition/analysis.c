@@ -1,0 +1,173 @@
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+
+#include "common/guard.h"
+#include "common/hash.h"
+#include "common/settings.h"
+#include "definition/analysis.h"
+
+static Shelf analyses = {.name = "cachemgr analysed definitions"};
+static bool in_progress;
+
+static bool
+collect_relations(Node *node, List **relations)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, RangeTblEntry))
+	{
+		if (((RangeTblEntry *) node)->rtekind == RTE_RELATION)
+			*relations = lappend(*relations, node);
+		return false;
+	}
+	if (IsA(node, Query))
+	{
+		Query *query = (Query *) node;
+
+		if (query->hasSubLinks || query->cteList != NIL)
+			return query_tree_walker(query, collect_relations, relations, QTW_EXAMINE_RTES_BEFORE);
+		check_stack_depth();
+		for (int i = 0; i < list_length(query->rtable); i++)
+		{
+			collect_relations(list_nth(query->rtable, i), relations);
+			collect_relations((Node *) list_nth_node(RangeTblEntry, query->rtable, i)->subquery,
+							  relations);
+		}
+		return false;
+	}
+	return expression_tree_walker(node, collect_relations, relations);
+}
+
+List *
+query_relations(Query *query)
+{
+	List *relations = NIL;
+
+	collect_relations((Node *) query, &relations);
+	return relations;
+}
+
+void
+depend_on_query_catalog(Dependencies *catalog, List *range_table, const Canon *canon)
+{
+	ListCell *cell;
+
+	foreach(cell, range_table)
+		depend_on_schema(catalog, lfirst_node(RangeTblEntry, cell)->relid);
+	foreach(cell, canon->row_types)
+		depend_on_schema(catalog, lfirst_oid(cell));
+	foreach(cell, canon->domains)
+		depend_on_type(catalog, lfirst_oid(cell));
+	depend_on_catalog(catalog, CATALOG_CODE);
+	depend_on_catalog(catalog, CATALOG_ROLES);
+	depend_on_catalog(catalog, CATALOG_DEFINITIONS);
+}
+
+/* Of the definition if there is one, otherwise of the text. */
+static Analysis *
+analyse(const Definition *definition, const char *sql, bool generalize)
+{
+	Analysis *analysis = shelf_item_create(sizeof(Analysis));
+	MemoryContext caller = MemoryContextSwitchTo(analysis->item.context);
+
+	analysis->made = validity_now();
+	analysis->reader = analysis->owner = GetUserId();
+	if (definition != NULL)
+	{
+		analysis->id = definition->id;
+		analysis->name = pstrdup(definition->name);
+		analysis->owner = definition_owner(definition);
+	}
+	analysis->parsed =
+		definition ? parse_definition(definition, generalize) : parse_select(sql, generalize);
+	analysis->query = rewrite_select(analysis->parsed.query);
+	analysis->range_table = query_relations(analysis->query);
+	analysis->canon = canon_build(analysis->query);
+	if (analysis->canon->refusal == NULL)
+		analysis->key = key_make(analysis->canon);
+	depend_on_query_catalog(&analysis->catalog, analysis->range_table, analysis->canon);
+	MemoryContextSwitchTo(caller);
+	return analysis;
+}
+
+Analysis *
+analyse_text(const char *sql, bool generalize)
+{
+	return analyse(NULL, sql, generalize);
+}
+
+Analysis *
+analyse_definition(const Definition *definition)
+{
+	return analyse(definition, NULL, definition->generalize);
+}
+
+bool
+analysis_in_progress(void)
+{
+	return in_progress;
+}
+
+ErrorData *
+analysis_guard(void (*work)(void *), void *argument)
+{
+	bool outer = in_progress;
+	ErrorData *volatile error;
+
+	in_progress = true;
+	PG_TRY();
+	{
+		error = guard_run(work, argument, GUARD_RELEASE_LOCKS);
+	}
+	PG_FINALLY();
+	{
+		in_progress = outer;
+	}
+	PG_END_TRY();
+	return error;
+}
+
+bool
+analysis_is_current(const Analysis *analysis)
+{
+	return analysis->reader == GetUserId() &&
+		   !validity_invalidated_since(&analysis->catalog, analysis->made);
+}
+
+typedef struct Request
+{
+	DefinitionId id;
+	Analysis *analysis;
+} Request;
+
+static void
+analyse_by_id(void *argument)
+{
+	Request *request = argument;
+	Definition *definition = definition_by_id(request->id);
+
+	if (definition != NULL)
+		request->analysis = analyse_definition(definition);
+}
+
+Analysis *
+analysis_for_reader(DefinitionId id, bool *blocked)
+{
+	uint64 key = hash_mix(id, GetUserId());
+	Request request = {id, shelf_find(&analyses, key)};
+
+	if (request.analysis != NULL && request.analysis->id == id &&
+		analysis_is_current(request.analysis))
+	{
+		shelf_item_hold(&request.analysis->item);
+		return request.analysis;
+	}
+
+	request.analysis = NULL;
+	*blocked |= guard_was_blocked(analysis_guard(analyse_by_id, &request));
+	if (request.analysis != NULL)
+		shelf_put(&analyses, key, &request.analysis->item, cachemgr.metadata_cache_size);
+	return request.analysis;
+}

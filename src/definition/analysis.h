@@ -1,0 +1,49 @@
+/* A definition in canonical form, as the current role would run it, and each backend's copies. */
+#ifndef CACHEMGR_ANALYSIS_H
+#define CACHEMGR_ANALYSIS_H
+
+#include "canon/key.h"
+#include "common/shelf.h"
+#include "definition/parse.h"
+
+typedef struct Analysis
+{
+	ShelfItem item;
+	DefinitionId id;
+	char *name;
+	Oid owner;
+	Oid reader;
+	Parsed parsed;
+	Query *query; /* rewritten */
+	Canon *canon;
+	QueryKey *key;	   /* NULL if it is refused */
+	List *range_table; /* every relation that it reads, views included */
+	Dependencies catalog;
+	LocalTick made;
+} Analysis;
+
+/* The current memory context holds the result of each of these. */
+extern Analysis *analyse_text(const char *sql, bool generalize);
+extern Analysis *analyse_definition(const Definition *definition);
+
+/*
+ * From this backend's copies if it can. Never raises or waits. NULL if the definition is not
+ * visible or does not analyse, or, with `*blocked` set, if it cannot be looked at just now.
+ */
+extern Analysis *analysis_for_reader(DefinitionId id, bool *blocked);
+
+/* Whether a definition is being analysed, so that any SQL this runs should not start another. */
+extern bool analysis_in_progress(void);
+
+/* Runs work under a guard, with analysis_in_progress() true. */
+extern ErrorData *analysis_guard(void (*work)(void *), void *argument);
+
+extern bool analysis_is_current(const Analysis *analysis);
+
+/* The RTE_RELATION entries of all of a query's levels. */
+extern List *query_relations(Query *query);
+
+/* What must stand still for the canonical form to stay true. */
+extern void depend_on_query_catalog(Dependencies *catalog, List *range_table, const Canon *canon);
+
+#endif

@@ -1,0 +1,237 @@
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "commands/dbcommands.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+
+#include "canon/probes.h"
+#include "common/guard.h"
+#include "definition/ddl.h"
+#include "definition/index.h"
+#include "store/store.h"
+
+/* A definition, and what its text meant before the statement. */
+typedef struct Meaning
+{
+	Definition *definition;
+	Analysis *analysis;
+} Meaning;
+
+struct PendingDdl
+{
+	Node *statement;
+	List *meanings;
+	Oid dropped_database;
+};
+
+/* The text as it is stored, with its constants. */
+static Analysis *
+analyse_as_written(const Definition *definition)
+{
+	Definition literal = *definition;
+	OwnerSwitch saved = become_owner(definition, false);
+	Analysis *analysis;
+
+	literal.generalize = false;
+	analysis = analyse_definition(&literal);
+	leave_owner(saved);
+	return analysis;
+}
+
+static void
+read_meaning(void *argument)
+{
+	Meaning *meaning = argument;
+
+	meaning->analysis = analyse_as_written(meaning->definition);
+}
+
+static List *
+definitions_on(RangeVar *name)
+{
+	Oid relation = RangeVarGetRelid(name, NoLock, true);
+
+	/* A column is renamed in the children too. */
+	return OidIsValid(relation) ? index_reading(find_all_inheritors(relation, NoLock, NULL)) : NIL;
+}
+
+typedef struct Renamed
+{
+	ObjectType type;
+	RangeVar *relation;
+	List *definitions;
+} Renamed;
+
+static void
+find_affected(void *argument)
+{
+	Renamed *renamed = argument;
+
+	switch (renamed->type)
+	{
+		case OBJECT_TABLE:
+		case OBJECT_VIEW:
+		case OBJECT_MATVIEW:
+		case OBJECT_COLUMN:
+			renamed->definitions = definitions_on(renamed->relation);
+			break;
+		case OBJECT_AGGREGATE:
+		case OBJECT_ATTRIBUTE:
+		case OBJECT_COLLATION:
+		case OBJECT_DOMAIN:
+		case OBJECT_EXTENSION:
+		case OBJECT_FUNCTION:
+		case OBJECT_OPERATOR:
+		case OBJECT_ROUTINE:
+		case OBJECT_SCHEMA:
+		case OBJECT_TSCONFIGURATION:
+		case OBJECT_TSDICTIONARY:
+		case OBJECT_TYPE:
+			renamed->definitions = definitions_all();
+			break;
+		default:
+			break;
+	}
+}
+
+static List *
+meanings_before(ObjectType type, RangeVar *relation)
+{
+	Renamed renamed = {type, relation};
+	List *meanings = NIL;
+	ListCell *cell;
+
+	index_update(IF_BEHIND);
+	analysis_guard(find_affected, &renamed);
+	foreach(cell, renamed.definitions)
+	{
+		Meaning *meaning = palloc0(sizeof(Meaning));
+
+		meaning->definition = lfirst(cell);
+		if (guard_run(read_meaning, meaning, GUARD_RELEASE_LOCKS) == NULL)
+			meanings = lappend(meanings, meaning);
+	}
+	return meanings;
+}
+
+PendingDdl *
+ddl_before(Node *statement)
+{
+	PendingDdl pending = {statement};
+
+	if (IsA(statement, DropdbStmt))
+		pending.dropped_database = get_database_oid(((DropdbStmt *) statement)->dbname, true);
+	else if (IsBinaryUpgrade || IsInParallelMode() || RecoveryInProgress())
+		return NULL;
+	else if (IsA(statement, RenameStmt))
+		pending.meanings = meanings_before(((RenameStmt *) statement)->renameType,
+										   ((RenameStmt *) statement)->relation);
+	else if (IsA(statement, AlterObjectSchemaStmt))
+		pending.meanings = meanings_before(((AlterObjectSchemaStmt *) statement)->objectType,
+										   ((AlterObjectSchemaStmt *) statement)->relation);
+	else if (IsA(statement, AlterEnumStmt) && ((AlterEnumStmt *) statement)->oldVal != NULL)
+		pending.meanings = meanings_before(OBJECT_TYPE, NULL);
+	else
+	{
+		/* A drop finds its definitions through the index, before they stop analysing. */
+		if (IsA(statement, DropStmt) || IsA(statement, DropOwnedStmt))
+			index_update(IF_BEHIND);
+		return NULL;
+	}
+	return memcpy(palloc(sizeof(pending)), &pending, sizeof(pending));
+}
+
+static bool
+means_the_same(const Analysis *before, const Analysis *after)
+{
+	return after != NULL && probe_exact(before->canon->root) == probe_exact(after->canon->root);
+}
+
+static void
+write_anew(void *argument)
+{
+	Meaning *meaning = argument;
+
+	meaning->definition->query =
+		deparse_definition(meaning->definition, meaning->analysis->parsed.query);
+	definition_update(meaning->definition);
+}
+
+/* The user's own text is kept for as long as it means what it did. */
+static void
+follow_rename(Meaning *before)
+{
+	Meaning after = {before->definition};
+
+	guard_run(read_meaning, &after, GUARD_RELEASE_LOCKS);
+	if (!means_the_same(before->analysis, after.analysis))
+		guard_run(write_anew, before, GUARD_KEEP_LOCKS);
+}
+
+static void
+follow_role_rename(void *argument)
+{
+	RenameStmt *rename = argument;
+	ListCell *cell;
+
+	foreach(cell, definitions_all())
+	{
+		Definition *definition = lfirst(cell);
+
+		if (strcmp(definition->owner, rename->subname) != 0)
+			continue;
+		definition->owner = rename->newname;
+		definition_update(definition);
+	}
+}
+
+void
+ddl_after(PendingDdl *pending)
+{
+	ListCell *cell;
+
+	/* Its OID may be used again. */
+	if (IsA(pending->statement, DropdbStmt))
+	{
+		if (OidIsValid(pending->dropped_database))
+		{
+			store_remove(pending->dropped_database, NULL, PG_UINT64_MAX);
+			registry_forget_database(pending->dropped_database);
+		}
+		return;
+	}
+
+	CommandCounterIncrement();
+	if (IsA(pending->statement, RenameStmt) &&
+		((RenameStmt *) pending->statement)->renameType == OBJECT_ROLE)
+		guard_run(follow_role_rename, pending->statement, GUARD_KEEP_LOCKS);
+	foreach(cell, pending->meanings)
+		follow_rename(lfirst(cell));
+}
+
+void
+ddl_relation_dropped(Oid relation)
+{
+	char *name = get_rel_name(relation);
+	ListCell *cell;
+
+	if (get_rel_persistence(relation) == RELPERSISTENCE_TEMP || IsBinaryUpgrade)
+		return;
+	if (name != NULL && strcmp(name, DEFINITIONS_TABLE) == 0)
+	{
+		validity_signal_definitions();
+		return;
+	}
+	foreach(cell, index_naming(relation))
+	{
+		Definition *definition = lfirst(cell);
+
+		if (index_remove(definition, false))
+			ereport(NOTICE,
+					errmsg("drop of \"%s\" removes cached query \"%s\"", name, definition->name));
+	}
+}

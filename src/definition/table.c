@@ -1,0 +1,272 @@
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "catalog/indexing.h"
+#include "commands/extension.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "compat.h"
+#include "definition/table.h"
+
+enum
+{
+	COLUMN_ID,
+	COLUMN_NAME,
+	COLUMN_QUERY,
+	COLUMN_OWNER,
+	COLUMN_SETTINGS,
+	COLUMN_GENERALIZE,
+	COLUMN_COUNT
+};
+
+static Oid
+relation_of_extension(const char *name)
+{
+	Oid schema = extension_schema(get_extension_oid("cachemgr", true));
+
+	return OidIsValid(schema) ? get_relname_relid(name, schema) : InvalidOid;
+}
+
+Oid
+definitions_relation(void)
+{
+	return relation_of_extension(DEFINITIONS_TABLE);
+}
+
+static Relation
+open_table(LOCKMODE lock)
+{
+	Oid relation = definitions_relation();
+	Relation table = OidIsValid(relation) ? try_table_open(relation, lock) : NULL;
+
+	if (table != NULL && RelationGetNumberOfAttributes(table) != COLUMN_COUNT)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table \"%s\" does not have the columns that cachemgr gave it",
+					   DEFINITIONS_TABLE));
+	return table;
+}
+
+static Definition *
+from_row(HeapTuple row, Relation table)
+{
+	Definition *definition = palloc(sizeof(Definition));
+	Datum values[COLUMN_COUNT];
+	bool nulls[COLUMN_COUNT];
+
+	heap_deform_tuple(row, RelationGetDescr(table), values, nulls);
+	*definition = (Definition){
+		.id = DatumGetInt64(values[COLUMN_ID]),
+		.name = TextDatumGetCString(values[COLUMN_NAME]),
+		.query = TextDatumGetCString(values[COLUMN_QUERY]),
+		.owner = TextDatumGetCString(values[COLUMN_OWNER]),
+		.settings = DatumGetArrayTypePCopy(values[COLUMN_SETTINGS]),
+		.generalize = DatumGetBool(values[COLUMN_GENERALIZE]),
+		.row = row->t_self,
+	};
+	return definition;
+}
+
+static HeapTuple
+to_row(const Definition *definition, Relation table)
+{
+	bool nulls[COLUMN_COUNT] = {0};
+	Datum values[COLUMN_COUNT] = {
+		[COLUMN_ID] = Int64GetDatum(definition->id),
+		[COLUMN_NAME] = CStringGetTextDatum(definition->name),
+		[COLUMN_QUERY] = CStringGetTextDatum(definition->query),
+		[COLUMN_OWNER] = CStringGetTextDatum(definition->owner),
+		[COLUMN_SETTINGS] = PointerGetDatum(definition->settings),
+		[COLUMN_GENERALIZE] = BoolGetDatum(definition->generalize),
+	};
+
+	return heap_form_tuple(RelationGetDescr(table), values, nulls);
+}
+
+/* Collects whole rows, or only their ids. An index is named with its key. */
+static List *
+scan_table(const char *index, ScanKey key, Snapshot snapshot, Hashes *ids)
+{
+	Relation table = open_table(AccessShareLock);
+	Oid index_oid = index ? relation_of_extension(index) : InvalidOid;
+	List *definitions = NIL;
+	SysScanDesc scan;
+	HeapTuple row;
+
+	if (table == NULL)
+		return NIL;
+	scan = systable_beginscan(table, index_oid, OidIsValid(index_oid), snapshot, key ? 1 : 0, key);
+	while (HeapTupleIsValid(row = systable_getnext(scan)))
+	{
+		bool null;
+
+		if (ids != NULL)
+			hashes_add(ids, heap_getattr(row, COLUMN_ID + 1, RelationGetDescr(table), &null));
+		else
+			definitions = lappend(definitions, from_row(row, table));
+		if (key != NULL)
+			break;
+	}
+	systable_endscan(scan);
+	table_close(table, AccessShareLock);
+	return definitions;
+}
+
+static Definition *
+first_of(List *definitions)
+{
+	return definitions ? linitial(definitions) : NULL;
+}
+
+Definition *
+definition_by_id(DefinitionId id)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, COLUMN_ID + 1, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(id));
+	return first_of(scan_table(DEFINITIONS_TABLE "_pkey", &key, SnapshotSelf, NULL));
+}
+
+static Definition *
+by_name(const char *name, Snapshot snapshot)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, COLUMN_NAME + 1, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(name));
+	return first_of(scan_table(DEFINITIONS_TABLE "_name_key", &key, snapshot, NULL));
+}
+
+Definition *
+definition_by_name(const char *name)
+{
+	return by_name(name, SnapshotSelf);
+}
+
+Definition *
+definition_by_name_when_settled(const char *name)
+{
+	for (;;)
+	{
+		SnapshotData dirty = {0};
+		Definition *definition;
+		TransactionId writer;
+
+		InitDirtySnapshot(dirty);
+		definition = by_name(name, &dirty);
+		writer = TransactionIdIsValid(dirty.xmin) ? dirty.xmin : dirty.xmax;
+		if (definition == NULL || !TransactionIdIsValid(writer))
+			return definition;
+		XactLockTableWait(writer, NULL, NULL, XLTW_None);
+	}
+}
+
+static int
+compare_names(const ListCell *a, const ListCell *b)
+{
+	return strcmp(((Definition *) lfirst(a))->name, ((Definition *) lfirst(b))->name);
+}
+
+List *
+definitions_all(void)
+{
+	List *definitions = scan_table(NULL, NULL, SnapshotSelf, NULL);
+
+	list_sort(definitions, compare_names);
+	return definitions;
+}
+
+List *
+definitions_by_ids(Hashes ids)
+{
+	List *definitions = NIL;
+
+	for (int i = 0; i < ids.count; i++)
+	{
+		Definition *definition = definition_by_id((DefinitionId) ids.items[i]);
+
+		if (definition != NULL)
+			definitions = lappend(definitions, definition);
+	}
+	list_sort(definitions, compare_names);
+	return definitions;
+}
+
+Hashes
+definition_ids(void)
+{
+	Hashes ids = {0};
+
+	scan_table(NULL, NULL, SnapshotSelf, &ids);
+	hashes_sort(&ids);
+	return ids;
+}
+
+static void
+finish_change(Relation table)
+{
+	table_close(table, NoLock);
+	validity_signal_definitions();
+	CommandCounterIncrement();
+}
+
+void
+definition_insert(Definition *definition)
+{
+	Relation table = open_table(RowExclusiveLock);
+
+	CatalogTupleInsert(table, to_row(definition, table));
+	finish_change(table);
+}
+
+static bool
+delete_row(Relation table, const Definition *definition, bool wait)
+{
+	ItemPointerData row = definition->row;
+	TM_FailureData failure;
+
+	return table_tuple_delete(table, &row, GetCurrentCommandId(true), NULL, InvalidSnapshot, wait,
+							  &failure, false) == TM_Ok;
+}
+
+bool
+definition_delete(const Definition *definition, bool wait)
+{
+	Relation table = open_table(RowExclusiveLock);
+	bool deleted = table != NULL && delete_row(table, definition, wait);
+
+	if (table != NULL)
+		finish_change(table);
+	return deleted;
+}
+
+bool
+definition_update(Definition *definition)
+{
+	if (!definition_delete(definition, false))
+		return false;
+	definition_insert(definition);
+	return true;
+}
+
+bool
+definitions_changed_here(void)
+{
+	Dependencies table = {0};
+
+	depend_on_rows(&table, definitions_relation());
+	return validity_own_change(&table);
+}
+
+Oid
+definition_owner(const Definition *definition)
+{
+	return get_role_oid(definition->owner, true);
+}

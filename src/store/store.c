@@ -1,0 +1,423 @@
+/*
+ * Locking: the queue lock is held exclusively to publish or remove an entry, and covers the queues
+ * and the lists of copies. A bucket's lock is taken after it. A lookup takes only the bucket's, in
+ * shared mode. Memory is freed, and the registry told, with neither held.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "storage/lwlock.h"
+#include "storage/shmem.h"
+
+#include "common/hash.h"
+#include "store/arena.h"
+#include "store/store.h"
+
+#define BUCKET_LOCKS 64
+#define BYTES_PER_BUCKET 2048
+
+/* How many entries eviction passes over before it takes one that has been hit lately. */
+#define SWEEP_LIMIT 1024
+
+typedef struct SharedStore
+{
+	LWLockPadded bucket_locks[BUCKET_LOCKS];
+	LWLock queue_lock;
+	int tranche;
+	pg_atomic_uint64 next_serial;
+	dlist_head queues[STANDING_COUNT];
+	uint64 bucket_mask;
+	Entry *buckets[FLEXIBLE_ARRAY_MEMBER];
+} SharedStore;
+
+static SharedStore *shared;
+static dlist_head pins = DLIST_STATIC_INIT(pins);
+
+static Size
+bucket_count(void)
+{
+	return pg_nextpower2_size_t(Max(arena_capacity() / BYTES_PER_BUCKET, BUCKET_LOCKS));
+}
+
+Size
+store_shmem_size(void)
+{
+	return offsetof(SharedStore, buckets) + bucket_count() * sizeof(Entry *);
+}
+
+void
+store_shmem_init(void)
+{
+	bool found;
+
+	shared = ShmemInitStruct("cachemgr store", store_shmem_size(), &found);
+	if (!found)
+	{
+		memset(shared, 0, store_shmem_size());
+		shared->tranche = LWLockNewTrancheId();
+		for (int i = 0; i < BUCKET_LOCKS; i++)
+			LWLockInitialize(&shared->bucket_locks[i].lock, shared->tranche);
+		LWLockInitialize(&shared->queue_lock, shared->tranche);
+		pg_atomic_init_u64(&shared->next_serial, 1);
+		for (int standing = 0; standing < STANDING_COUNT; standing++)
+			dlist_init(&shared->queues[standing]);
+		shared->bucket_mask = bucket_count() - 1;
+	}
+	LWLockRegisterTranche(shared->tranche, "CachemgrStore");
+}
+
+static void
+drop_reference(Entry *entry)
+{
+	if (pg_atomic_sub_fetch_u32(&entry->references, 1) > 0)
+		return;
+	for (Chunk *chunk = entry->chunks, *next; chunk != NULL; chunk = next)
+	{
+		next = chunk->next;
+		arena_free(chunk, offsetof(Chunk, data) + chunk->size);
+	}
+	arena_free(entry, entry->header_size);
+}
+
+void
+store_unpin(Pin *pin)
+{
+	Entry *entry = pin->entry;
+
+	if (entry == NULL)
+		return;
+	pin->entry = NULL;
+	dlist_delete(&pin->node);
+	drop_reference(entry);
+}
+
+static void
+unpin_callback(void *pin)
+{
+	store_unpin(pin);
+}
+
+/* Made before the reference is taken, so that taking it cannot fail. */
+static Pin *
+empty_pin(void)
+{
+	Pin *pin = palloc(sizeof(Pin));
+
+	arena_attach();
+	pin->entry = NULL;
+	pin->owner = CurrentResourceOwner;
+	pin->callback.func = unpin_callback;
+	pin->callback.arg = pin;
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &pin->callback);
+	return pin;
+}
+
+static Pin *
+take_reference(Pin *pin, Entry *entry)
+{
+	pg_atomic_fetch_add_u32(&entry->references, 1);
+	pin->entry = entry;
+	dlist_push_head(&pins, &pin->node);
+	return pin;
+}
+
+void
+store_at_resource_release(ResourceReleasePhase phase, bool commit, bool top, void *argument)
+{
+	dlist_mutable_iter iter;
+
+	if (likely(pins.head.next == &pins.head) || phase != RESOURCE_RELEASE_BEFORE_LOCKS)
+		return;
+	dlist_foreach_modify(iter, &pins)
+	{
+		Pin *pin = dlist_container(Pin, node, iter.cur);
+
+		if (pin->owner == CurrentResourceOwner)
+			store_unpin(pin);
+	}
+}
+
+static inline uint64
+bucket_of(const EntryKey *key)
+{
+	return hash_mix(key->hash, key->definition) & shared->bucket_mask;
+}
+
+static inline LWLock *
+bucket_lock(uint64 bucket)
+{
+	return &shared->bucket_locks[bucket % BUCKET_LOCKS].lock;
+}
+
+static Entry *
+search_bucket(uint64 bucket, const EntryKey *key)
+{
+	Entry *entry = shared->buckets[bucket];
+
+	while (entry != NULL &&
+		   !(entry->key.hash == key->hash && entry->key.definition == key->definition &&
+			 entry->database == MyDatabaseId && bytes_equal(entry->key.inputs, key->inputs) &&
+			 bytes_equal(entry->key.form, key->form)))
+		entry = entry->next_in_bucket;
+	return entry;
+}
+
+Pin *
+store_find(const EntryKey *key)
+{
+	Pin *pin = empty_pin();
+	uint64 bucket = bucket_of(key);
+	Entry *entry;
+
+	LWLockAcquire(bucket_lock(bucket), LW_SHARED);
+	entry = search_bucket(bucket, key);
+	if (entry != NULL)
+		take_reference(pin, entry);
+	LWLockRelease(bucket_lock(bucket));
+	return entry ? pin : NULL;
+}
+
+List *
+store_pin_all(const DefinitionId *only)
+{
+	List *pinned = NIL;
+	dlist_iter iter;
+
+	LWLockAcquire(&shared->queue_lock, LW_SHARED);
+	for (Standing standing = 0; standing < STANDING_COUNT; standing++)
+		dlist_foreach(iter, &shared->queues[standing])
+		{
+			Entry *entry = dlist_container(Entry, in_queue, iter.cur);
+
+			if (entry->database == MyDatabaseId && (!only || entry->key.definition == *only))
+				pinned = lappend(pinned, take_reference(empty_pin(), entry));
+		}
+	LWLockRelease(&shared->queue_lock);
+	return pinned;
+}
+
+/* Moves a published entry and its copies to `removed`, which takes over the store's references. */
+static void
+unpublish(Entry *entry, dlist_head *removed)
+{
+	uint64 bucket = bucket_of(&entry->key);
+	Entry **link = &shared->buckets[bucket];
+
+	LWLockAcquire(bucket_lock(bucket), LW_EXCLUSIVE);
+	while (*link != entry)
+		link = &(*link)->next_in_bucket;
+	*link = entry->next_in_bucket;
+	LWLockRelease(bucket_lock(bucket));
+
+	entry->published = false;
+	if (entry->standing == STANDING_ENCODED)
+		dlist_delete(&entry->in_original);
+	while (!dlist_is_empty(&entry->copies))
+		unpublish(dlist_head_element(Entry, in_original, &entry->copies), removed);
+	dlist_delete(&entry->in_queue);
+	dlist_push_tail(removed, &entry->in_queue);
+}
+
+static void
+unlock_queues_and_release(dlist_head *removed)
+{
+	LWLockRelease(&shared->queue_lock);
+	while (!dlist_is_empty(removed))
+		drop_reference(dlist_container(Entry, in_queue, dlist_pop_head_node(removed)));
+}
+
+static void
+enqueue(Entry *entry, Standing standing)
+{
+	entry->standing = standing;
+	entry->hits_at_last_sweep = pg_atomic_read_u32(&entry->hits);
+	dlist_push_tail(&shared->queues[standing], &entry->in_queue);
+}
+
+/* The oldest entry that has not been hit since the last look at it; the others move up. */
+static Entry *
+sweep(Standing standing)
+{
+	dlist_head *queue = &shared->queues[standing];
+
+	for (int passed = 0; !dlist_is_empty(queue); passed++)
+	{
+		Entry *entry = dlist_head_element(Entry, in_queue, queue);
+
+		if (pg_atomic_read_u32(&entry->hits) == entry->hits_at_last_sweep ||
+			validity_changed(&entry->dependencies) ||
+			(passed >= SWEEP_LIMIT && standing != STANDING_UNPROVEN))
+			return entry;
+		dlist_delete(&entry->in_queue);
+		enqueue(entry, standing == STANDING_UNPROVEN ? STANDING_PROVEN : standing);
+	}
+	return NULL;
+}
+
+static bool
+evict_one(Standing evictor)
+{
+	dlist_head removed = DLIST_STATIC_INIT(removed);
+	Entry *victim = NULL;
+	Entry gone;
+
+	if (evictor == STANDING_ENCODED)
+		return false;
+	LWLockAcquire(&shared->queue_lock, LW_EXCLUSIVE);
+	for (Standing standing = 0; victim == NULL && standing <= evictor; standing++)
+		victim = sweep(standing);
+	if (victim != NULL)
+	{
+		gone = *victim;
+		unpublish(victim, &removed);
+	}
+	unlock_queues_and_release(&removed);
+
+	if (victim != NULL && gone.standing != STANDING_ENCODED)
+	{
+		counters_add(COUNTER_EVICTIONS);
+		registry_count(gone.database, gone.key.definition, COUNTER_EVICTIONS);
+	}
+	return victim != NULL;
+}
+
+static void *
+allocate(Size size, Size held, Standing standing)
+{
+	void *block;
+
+	if (held + arena_round(size) > arena_capacity())
+		return NULL;
+	while ((block = arena_allocate(size)) == NULL && evict_one(standing))
+		CHECK_FOR_INTERRUPTS();
+	return block;
+}
+
+/* Copies into the header's tail. */
+static void *
+place(char **tail, const void *data, Size size)
+{
+	void *copy = *tail;
+
+	if (data != NULL)
+		memcpy(copy, data, size);
+	*tail += size;
+	return copy;
+}
+
+Pin *
+store_begin(const Entry *model, Standing standing)
+{
+	Size dependencies = model->dependencies.count * sizeof(Dependency);
+	Size distinct = model->ncolumns * sizeof(float4);
+	Size size = sizeof(Entry) + dependencies + distinct + model->key.form.length +
+				model->key.inputs.length + model->parameters.length;
+	Pin *pin = empty_pin();
+	Entry *entry = allocate(size, 0, standing);
+	char *tail;
+
+	if (entry == NULL)
+		return NULL;
+	*entry = (Entry){.database = MyDatabaseId,
+					 .key = model->key,
+					 .serial = store_next_serial(),
+					 .dependencies = model->dependencies,
+					 .parameters = model->parameters,
+					 .ncolumns = model->ncolumns,
+					 .bytes = arena_round(size),
+					 .header_size = size,
+					 .last_chunk = &entry->chunks,
+					 .standing = standing};
+	tail = (char *) (entry + 1);
+	entry->dependencies.items = place(&tail, model->dependencies.items, dependencies);
+	entry->distinct = place(&tail, NULL, distinct);
+	entry->key.form.data = place(&tail, model->key.form.data, model->key.form.length);
+	entry->key.inputs.data = place(&tail, model->key.inputs.data, model->key.inputs.length);
+	entry->parameters.data = place(&tail, model->parameters.data, model->parameters.length);
+	pg_atomic_init_u32(&entry->hits, 0);
+	pg_atomic_init_u32(&entry->references, 0);
+	pg_atomic_init_flag(&entry->reported_stale);
+	dlist_init(&entry->copies);
+	return take_reference(pin, entry);
+}
+
+bool
+store_append(Pin *pin, const void *data, Size size)
+{
+	Entry *entry = pin->entry;
+	Chunk *chunk = allocate(offsetof(Chunk, data) + size, entry->bytes, entry->standing);
+
+	if (chunk == NULL)
+		return false;
+	chunk->next = NULL;
+	chunk->size = size;
+	memcpy(chunk->data, data, size);
+	*entry->last_chunk = chunk;
+	entry->last_chunk = &chunk->next;
+	entry->bytes += arena_round(offsetof(Chunk, data) + size);
+	return true;
+}
+
+void
+store_publish(Pin *pin, Entry *original)
+{
+	dlist_head removed = DLIST_STATIC_INIT(removed);
+	Entry *entry = pin->entry;
+	uint64 bucket = bucket_of(&entry->key);
+
+	LWLockAcquire(&shared->queue_lock, LW_EXCLUSIVE);
+	if (original == NULL || original->published)
+	{
+		Entry *previous = search_bucket(bucket, &entry->key);
+
+		entry->published = true;
+		pg_atomic_fetch_add_u32(&entry->references, 1);
+		enqueue(entry, entry->standing);
+		if (original != NULL)
+			dlist_push_tail(&original->copies, &entry->in_original);
+
+		/* In front of its predecessor first, so that readers always find one of them. */
+		LWLockAcquire(bucket_lock(bucket), LW_EXCLUSIVE);
+		entry->next_in_bucket = shared->buckets[bucket];
+		shared->buckets[bucket] = entry;
+		LWLockRelease(bucket_lock(bucket));
+		if (previous != NULL)
+			unpublish(previous, &removed);
+	}
+	unlock_queues_and_release(&removed);
+}
+
+void
+store_report_stale(Entry *entry)
+{
+	if (!pg_atomic_test_set_flag(&entry->reported_stale))
+		return;
+	counters_add(COUNTER_INVALIDATIONS);
+	registry_count(entry->database, entry->key.definition, COUNTER_INVALIDATIONS);
+}
+
+uint64
+store_next_serial(void)
+{
+	return pg_atomic_fetch_add_u64(&shared->next_serial, 1);
+}
+
+void
+store_remove(Oid database, const Hashes *definitions, uint64 before_serial)
+{
+	dlist_head removed = DLIST_STATIC_INIT(removed);
+	dlist_mutable_iter iter;
+
+	LWLockAcquire(&shared->queue_lock, LW_EXCLUSIVE);
+	for (Standing standing = STANDING_UNPROVEN; standing < STANDING_COUNT; standing++)
+		dlist_foreach_modify(iter, &shared->queues[standing])
+		{
+			Entry *entry = dlist_container(Entry, in_queue, iter.cur);
+
+			if (entry->database == database && entry->serial < before_serial &&
+				(definitions == NULL || hashes_contain(definitions, entry->key.definition)))
+				unpublish(entry, &removed);
+		}
+	unlock_queues_and_release(&removed);
+}
