@@ -1,0 +1,167 @@
+#include "postgres.h"
+
+#include "catalog/pg_authid.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "parser/parser.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "api/api.h"
+#include "common/guard.h"
+#include "common/settings.h"
+#include "definition/index.h"
+#include "planner/match.h"
+
+#define SPACES " \t\n\r\f"
+
+void
+api_enter(bool for_view)
+{
+	if (!cachemgr.preloaded)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cachemgr is not preloaded"),
+				errhint("Add cachemgr to shared_preload_libraries and restart the server."));
+	index_update(for_view ? ALWAYS : IF_BEHIND);
+}
+
+Datum
+required_argument(FunctionCallInfo fcinfo, int number, const char *name)
+{
+	if (PG_ARGISNULL(number))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("argument \"%s\" must not be null", name));
+	return PG_GETARG_DATUM(number);
+}
+
+char *
+required_text(FunctionCallInfo fcinfo, int number, const char *name)
+{
+	return TextDatumGetCString(required_argument(fcinfo, number, name));
+}
+
+bool
+is_own(const Definition *definition)
+{
+	return has_privs_of_role(GetUserId(), definition_owner(definition));
+}
+
+void
+require_own(const Definition *definition)
+{
+	if (!is_own(definition))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be owner of cached query \"%s\"", definition->name));
+}
+
+bool
+may_see_details(const Definition *definition)
+{
+	return is_own(definition) || has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+}
+
+const char *
+why_broken(const Definition *definition, const DefinitionStatus *status)
+{
+	if (!OidIsValid(definition_owner(definition)))
+		return psprintf(MISSING_OWNER, definition->owner);
+	return status->filing.broken;
+}
+
+void
+require_privileges(const Analysis *query)
+{
+	ListCell *cell;
+
+	ExecCheckRTPerms(query->range_table, true);
+	foreach(cell, query->canon->functions)
+	{
+		AclResult result = pg_proc_aclcheck(lfirst_oid(cell), GetUserId(), ACL_EXECUTE);
+
+		if (result != ACLCHECK_OK)
+			aclcheck_error(result, OBJECT_FUNCTION, get_func_name(lfirst_oid(cell)));
+	}
+}
+
+typedef struct Sought
+{
+	const char *text;
+	Definition *found;
+} Sought;
+
+static void
+parse_only(void *argument)
+{
+	raw_parser(((Sought *) argument)->text, RAW_PARSE_DEFAULT);
+}
+
+/* A name, even one of several words, makes the parser stop at its first. */
+static bool
+is_meant_as_query(Sought *sought)
+{
+	int first = (int) strspn(sought->text, SPACES);
+	ErrorData *error;
+
+	if (strpbrk(sought->text + first, SPACES "(*;") == NULL)
+		return false;
+	error = guard_run(parse_only, sought, GUARD_RELEASE_LOCKS);
+	return error == NULL || error->cursorpos != first + 1;
+}
+
+static void
+find_by_meaning(void *argument)
+{
+	Sought *sought = argument;
+
+	for (int generalize = 0; sought->found == NULL && generalize < 2; generalize++)
+	{
+		Analysis *identical = match_identical(analyse_text(sought->text, generalize));
+
+		sought->found = identical ? definition_by_id(identical->id) : NULL;
+		if (generalize && sought->found != NULL && !sought->found->generalize)
+			sought->found = NULL;
+	}
+}
+
+Definition *
+find_definition(const char *query_or_name)
+{
+	Sought sought = {query_or_name, strlen(query_or_name) < NAMEDATALEN
+										? definition_by_name(query_or_name)
+										: NULL};
+	ListCell *cell;
+
+	if (sought.found != NULL || !is_meant_as_query(&sought) ||
+		guard_run(find_by_meaning, &sought, GUARD_RELEASE_LOCKS) == NULL)
+		return sought.found;
+
+	/* The text of a broken definition no longer has a meaning. */
+	foreach(cell, definitions_all())
+		if (strcmp(((Definition *) lfirst(cell))->query, query_or_name) == 0)
+			return lfirst(cell);
+	find_by_meaning(&sought);
+	return sought.found;
+}
+
+Definition *
+require_definition(const char *query_or_name)
+{
+	Definition *definition = find_definition(query_or_name);
+
+	if (definition == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("cached query \"%s\" does not exist", query_or_name));
+	return definition;
+}
+
+List *
+definitions_reading(List *range_table)
+{
+	List *relations = NIL;
+	ListCell *cell;
+
+	foreach(cell, range_table)
+		relations = lappend_oid(relations, lfirst_node(RangeTblEntry, cell)->relid);
+	return index_reading(relations);
+}

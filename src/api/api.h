@@ -1,0 +1,35 @@
+/* What the SQL functions share: checking arguments and rights, and finding definitions. */
+#ifndef CACHEMGR_API_H
+#define CACHEMGR_API_H
+
+#include "fmgr.h"
+
+#include "definition/analysis.h"
+
+/* Every function starts with this. It also brings the index up to date. */
+extern void api_enter(bool for_view);
+
+/* Raise if the argument is NULL. */
+extern Datum required_argument(FunctionCallInfo fcinfo, int number, const char *name);
+extern char *required_text(FunctionCallInfo fcinfo, int number, const char *name);
+
+extern bool is_own(const Definition *definition);
+extern void require_own(const Definition *definition);
+
+/* Whether the current role may see its text and its row counts. */
+extern bool may_see_details(const Definition *definition);
+
+/* NULL if it is not broken. */
+extern const char *why_broken(const Definition *definition, const DefinitionStatus *status);
+
+/* Raises as the query itself would for a role that may not run it. */
+extern void require_privileges(const Analysis *query);
+
+/* By name, or else by meaning. NULL if there is none; raises if it is a query that is not valid. */
+extern Definition *find_definition(const char *query_or_name);
+extern Definition *require_definition(const char *query_or_name);
+
+/* Those that read any of these relations (RangeTblEntries), by name. */
+extern List *definitions_reading(List *range_table);
+
+#endif

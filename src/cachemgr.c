@@ -1,0 +1,131 @@
+/*
+ * cachemgr: a transparent, always exact cache of query results in shared memory.
+ *
+ * The life of a query
+ *   planner_hook   planner/plan.c      A glance turns most statements away (canon/outline.c).
+ *                                      The rest are put in canonical form (canon/) and matched
+ *                                      with definitions (definition/, planner/match.c).
+ *   ExecutorStart  planner/execution.c The inputs are evaluated, the entry is looked up (store/)
+ *                                      and checked against the snapshot (validity/).
+ *   ExecutorRun    scan/               A hit reads or sends batches (columnar/). A miss runs the
+ *                                      ordinary plan and fills an entry on the way.
+ *
+ * The life of a commit
+ *   PRE_COMMIT     validity/announce.c The transaction announces what it may have changed. It
+ *                                      touches no entry and no definition.
+ *
+ * Each folder includes only from those after it: api, planner, scan, definition, store, then
+ * canon, columnar and validity, which know nothing of each other, then common.
+ */
+#include "postgres.h"
+
+#include "catalog/objectaccess.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "optimizer/planner.h"
+#include "storage/ipc.h"
+#include "storage/lwlock.h"
+#include "storage/shmem.h"
+#include "tcop/utility.h"
+
+#include "common/settings.h"
+#include "definition/ddl.h"
+#include "planner/execution.h"
+#include "planner/paths.h"
+#include "planner/plan.h"
+#include "planner/stub.h"
+#include "store/admission.h"
+#include "store/arena.h"
+
+PG_MODULE_MAGIC;
+
+void _PG_init(void);
+
+static const struct
+{
+	Size (*size)(void);
+	void (*init)(void);
+} shared_parts[] = {
+	{validity_shmem_size, validity_shmem_init}, {counters_shmem_size, counters_shmem_init},
+	{registry_shmem_size, registry_shmem_init}, {arena_shmem_size, arena_shmem_init},
+	{store_shmem_size, store_shmem_init},		{admission_shmem_size, admission_shmem_init},
+};
+
+static shmem_request_hook_type next_shmem_request;
+static shmem_startup_hook_type next_shmem_startup;
+static ProcessUtility_hook_type next_process_utility;
+static object_access_hook_type next_object_access;
+
+static void
+shmem_request(void)
+{
+	if (next_shmem_request != NULL)
+		next_shmem_request();
+	for (size_t i = 0; i < lengthof(shared_parts); i++)
+		RequestAddinShmemSpace(CACHELINEALIGN(shared_parts[i].size()));
+}
+
+static void
+shmem_startup(void)
+{
+	if (next_shmem_startup != NULL)
+		next_shmem_startup();
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	for (size_t i = 0; i < lengthof(shared_parts); i++)
+		shared_parts[i].init();
+	LWLockRelease(AddinShmemInitLock);
+}
+
+static void
+process_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
+				ProcessUtilityContext context, ParamListInfo parameters,
+				QueryEnvironment *environment, DestReceiver *dest, QueryCompletion *completion)
+{
+	PendingDdl *pending = ddl_before(statement->utilityStmt);
+
+	validity_note_recovered_transactions();
+	execution_note_activity();
+	next_process_utility(statement, text, read_only_tree, context, parameters, environment, dest,
+						 completion);
+	if (pending != NULL)
+		ddl_after(pending);
+}
+
+static void
+object_access(ObjectAccessType access, Oid class, Oid object, int column, void *argument)
+{
+	if (next_object_access != NULL)
+		next_object_access(access, class, object, column, argument);
+	if (unlikely(access == OAT_DROP) && class == RelationRelationId && column == 0)
+		ddl_relation_dropped(object);
+}
+
+void
+_PG_init(void)
+{
+	/* CREATE EXTENSION and a restore must work all the same; the SQL functions complain. */
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+	cachemgr.preloaded = true;
+	settings_init();
+	validity_init();
+	paths_init();
+	stub_init();
+	execution_init();
+
+	next_shmem_request = shmem_request_hook;
+	shmem_request_hook = shmem_request;
+	next_shmem_startup = shmem_startup_hook;
+	shmem_startup_hook = shmem_startup;
+	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
+	ProcessUtility_hook = process_utility;
+	next_object_access = object_access_hook;
+	object_access_hook = object_access;
+
+	planner_hook = plan_statement;
+	ExecutorStart_hook = execution_start;
+	ExecutorRun_hook = execution_run;
+	ExecutorEnd_hook = execution_end;
+	RegisterXactCallback(validity_at_transaction_event, NULL);
+	RegisterResourceReleaseCallback(store_at_resource_release, NULL);
+}

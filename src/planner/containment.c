@@ -1,0 +1,250 @@
+/* Which of a query's clauses a definition has done, and whether the rest can be done on top. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "planner/containment.h"
+#include "planner/implication.h"
+#include "planner/rewrite.h"
+
+void *
+cannot_contain(Containment *containment, const char *reason)
+{
+	if (containment->reason == NULL)
+		containment->reason = reason;
+	return NULL;
+}
+
+static bool
+holds(Containment *containment, bool condition, const char *reason)
+{
+	if (!condition)
+		cannot_contain(containment, reason);
+	return condition;
+}
+
+static bool
+same_clause(Containment *containment, Clause clause)
+{
+	return (containment->defined->owners[clause] == NULL) ==
+			   (containment->given->owners[clause] == NULL) &&
+		   terms_equal(&containment->comparison, containment->defined->clauses[clause],
+					   containment->given->clauses[clause]);
+}
+
+/* Filling runs the definition as the reader, so it must not bring code that the query lacks. */
+static bool
+is_safe_to_run(Containment *containment)
+{
+	return holds(
+		containment,
+		containment->definition->owner == GetUserId() ||
+			list_difference_oid(containment->definition->canon->trusted_functions,
+								containment->canon->trusted_functions) == NIL,
+		"the definition calls a function that the query does not, and belongs to another role");
+}
+
+static bool
+remove_equal(Containment *containment, Term *defined, List **given)
+{
+	ListCell *cell;
+
+	foreach(cell, *given)
+		if (terms_equal(&containment->comparison, defined, lfirst(cell)))
+		{
+			*given = list_delete_cell(*given, cell);
+			return true;
+		}
+	return false;
+}
+
+/* Leaves in `left` what must still be checked; false if the definition drops a wanted row. */
+static bool
+subtract_conditions(Containment *containment, List *defined, List *given, List **left)
+{
+	ListCell *cell;
+
+	*left = list_copy(given);
+	/* Fixed conditions choose first, so that a parameter does not take their only partner. */
+	for (int with_parameters = 0; with_parameters < 2; with_parameters++)
+		foreach(cell, defined)
+		{
+			Term *condition = lfirst(cell);
+
+			if (((condition->contains & CONTAINS_PARAMETER) != 0) != with_parameters ||
+				remove_equal(containment, condition, left))
+				continue;
+			containment->same_rows = false;
+			if (!is_implied(containment, condition, given))
+				return holds(containment, false,
+							 "the definition's filter leaves out rows that the query may need");
+		}
+
+	containment->same_rows &= *left == NIL;
+	foreach(cell, *left)
+		if (((Term *) lfirst(cell))->scope->fenced)
+			return holds(
+				containment, false,
+				"the definition lacks a condition of a security barrier view or a materialized CTE");
+	return true;
+}
+
+static bool
+is_limit_within(const Containment *containment)
+{
+	Term *limits[] = {containment->defined->clauses[CLAUSE_LIMIT],
+					  containment->given->clauses[CLAUSE_LIMIT]};
+	int64 values[2][2] = {{0}};
+
+	if (containment->given->owners[CLAUSE_LIMIT] != containment->given->scope)
+		return false;
+	for (int side = 0; side < 2; side++)
+		for (int part = 0; part < 2; part++)
+		{
+			Term *term = term_arg(limits[side], part);
+			Const *constant = term->input ? term->input->constant : NULL;
+
+			if (part == 1 && term->kind == TERM_LIST)
+				continue;
+			/* The label says WITH TIES. */
+			if (limits[side]->label[0] || constant == NULL || constant->constisnull ||
+				(values[side][part] = DatumGetInt64(constant->constvalue)) < 0)
+				return false;
+		}
+	return values[0][1] == 0 && values[1][0] <= values[0][0] - values[1][1];
+}
+
+/* A clause that drops or multiplies rows is only of use after exactly the query's earlier ones. */
+static bool
+match_late_clauses(Containment *containment)
+{
+	Block *defined = containment->defined;
+	bool limited = defined->owners[CLAUSE_LIMIT] != NULL;
+	bool distinct = defined->owners[CLAUSE_DISTINCT] != NULL;
+	bool *done = containment->done;
+
+	done[CLAUSE_SORT] = same_clause(containment, CLAUSE_SORT);
+	containment->sealed = limited || distinct || defined->owners[CLAUSE_SETS] != NULL;
+	if (!containment->sealed)
+		return true;
+
+	done[CLAUSE_SETS] = same_clause(containment, CLAUSE_SETS);
+	done[CLAUSE_DISTINCT] = same_clause(containment, CLAUSE_DISTINCT);
+	done[CLAUSE_LIMIT] = same_clause(containment, CLAUSE_LIMIT);
+	return holds(
+			   containment, containment->same_rows,
+			   "the definition has LIMIT, DISTINCT or a set-returning function, so the query must filter and group exactly as it does") &&
+		   holds(containment, done[CLAUSE_SETS], "the set-returning functions differ") &&
+		   holds(containment, done[CLAUSE_DISTINCT] || !(limited || distinct),
+				 "the DISTINCT clauses differ") &&
+		   holds(containment,
+				 done[CLAUSE_SORT] ||
+					 !(limited ||
+					   (distinct && defined->owners[CLAUSE_DISTINCT]->query->hasDistinctOn)),
+				 "the definition keeps only the first rows of another order") &&
+		   holds(containment, !limited || done[CLAUSE_LIMIT] || is_limit_within(containment),
+				 "the definition's LIMIT leaves out rows that the query may need");
+}
+
+/* Only the outermost level's clauses can be carried over to the rewritten query. */
+static bool
+can_do_the_rest(Containment *containment)
+{
+	static const Clause clauses[] = {CLAUSE_GROUP, CLAUSE_SETS, CLAUSE_DISTINCT, CLAUSE_LIMIT};
+	Block *given = containment->given;
+
+	for (size_t i = 0; i < lengthof(clauses); i++)
+		if (given->owners[clauses[i]] != NULL && given->owners[clauses[i]] != given->scope &&
+			!containment->done[clauses[i]])
+			return holds(
+				containment, false,
+				"a subquery groups or limits its rows in a way that the definition does not");
+	return holds(containment,
+				 !(given->clauses[CLAUSE_FROM]->contains & CONTAINS_SORT) ||
+					 containment->defined->owners[CLAUSE_SORT] == NULL ||
+					 containment->done[CLAUSE_SORT],
+				 "the definition's ORDER BY has undone the order of a subquery");
+}
+
+static bool
+has_grouping_sets(const Block *block)
+{
+	return block->owners[CLAUSE_GROUP] && block->owners[CLAUSE_GROUP]->query->groupingSets;
+}
+
+static bool
+match_grouping(Containment *containment)
+{
+	Block *defined = containment->defined;
+	Block *given = containment->given;
+
+	containment->having = given->having;
+	if (containment->grain == GRAIN_ROW)
+	{
+		containment->same_rows &= given->owners[CLAUSE_GROUP] == NULL;
+		return true;
+	}
+	if (containment->grain == GRAIN_FINER_GROUP)
+	{
+		containment->same_rows = false;
+		return holds(
+			containment, defined->having == NIL && !has_grouping_sets(defined),
+			"the query groups differently, and a definition with HAVING or grouping sets cannot be regrouped");
+	}
+
+	/* A grand total has its row even when no row passes, so it cannot be filtered afterwards. */
+	containment->done[CLAUSE_GROUP] = true;
+	return same_clause(containment, CLAUSE_GROUP) &&
+		   (containment->where == NIL ||
+			(defined->clauses[CLAUSE_GROUP]->args != NIL && !has_grouping_sets(defined))) &&
+		   subtract_conditions(containment, defined->having, given->having, &containment->having);
+}
+
+static Containment *
+try_grain(const Containment *common, Grain grain)
+{
+	Containment *containment = palloc(sizeof(Containment));
+
+	*containment = *common;
+	containment->comparison.pairs = list_copy(common->comparison.pairs);
+	containment->grain = grain;
+	if (match_grouping(containment) && match_late_clauses(containment) &&
+		can_do_the_rest(containment))
+		containment->rewritten = rewrite_over_definition(containment);
+	return containment;
+}
+
+Containment *
+contain(Analysis *definition, Canon *canon, bool given_values)
+{
+	Containment *common = palloc(sizeof(Containment));
+	Containment *same;
+	Containment *finer;
+
+	*common = (Containment){definition,
+							canon,
+							definition->canon->root,
+							canon->root,
+							.comparison.given_values = given_values,
+							.same_rows = true};
+	common->defined->peer = common->given;
+	common->same_from = same_clause(common, CLAUSE_FROM);
+	if (!holds(
+			common, common->same_from,
+			"the query reads other relations, joins them in another way, or is under other row-security policies") ||
+		!subtract_conditions(common, common->defined->where, common->given->where,
+							 &common->where) ||
+		!is_safe_to_run(common))
+		return common;
+
+	if (common->defined->owners[CLAUSE_GROUP] == NULL)
+		return try_grain(common, GRAIN_ROW);
+	if (!holds(common, common->given->owners[CLAUSE_GROUP] != NULL,
+			   "the definition is grouped, and the query needs single rows"))
+		return common;
+	same = try_grain(common, GRAIN_GROUP);
+	if (same->rewritten != NULL)
+		return same;
+	finer = try_grain(common, GRAIN_FINER_GROUP);
+	return finer->rewritten != NULL || same->reason == NULL ? finer : same;
+}

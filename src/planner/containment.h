@@ -1,0 +1,44 @@
+/*
+ * Whether one level of a query can be computed from a definition's result, and the query that does
+ * it. The definition's rows are then a relation of the rewritten query.
+ */
+#ifndef CACHEMGR_CONTAINMENT_H
+#define CACHEMGR_CONTAINMENT_H
+
+#include "canon/compare.h"
+#include "definition/analysis.h"
+
+/* What a stored row is to the query. */
+typedef enum Grain
+{
+	GRAIN_ROW,		  /* a row of its FROM clause */
+	GRAIN_GROUP,	  /* one of its groups */
+	GRAIN_FINER_GROUP /* a part of one */
+} Grain;
+
+typedef struct Containment
+{
+	Analysis *definition;
+	Canon *canon;
+	Block *defined;
+	Block *given;
+	Comparison comparison;
+
+	Grain grain;
+	List *where; /* the query's conditions that the definition does not apply */
+	List *having;
+	bool same_rows;			 /* the definition has exactly the query's rows or groups */
+	bool done[CLAUSE_COUNT]; /* the definition has done this clause for the query */
+	bool sealed;			 /* it has gone past the point where windows are computed */
+
+	Query *rewritten;	/* with an empty range table: the caller adds relation 1 */
+	const char *reason; /* or why there is none */
+	bool same_from;
+} Containment;
+
+extern Containment *contain(Analysis *definition, Canon *canon, bool given_values);
+
+/* For the files that do the rewriting. Notes the first reason, and returns NULL. */
+extern void *cannot_contain(Containment *containment, const char *reason);
+
+#endif

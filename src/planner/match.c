@@ -1,0 +1,202 @@
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+
+#include "canon/outline.h"
+#include "definition/index.h"
+#include "planner/bindings.h"
+#include "planner/match.h"
+#include "planner/paths.h"
+
+static Analysis *
+candidate(Matcher *matcher, DefinitionId id)
+{
+	Analysis *definition;
+
+	if (matcher->filling != NULL && *matcher->filling == id)
+		return NULL;
+	definition = analysis_for_reader(id, &matcher->incomplete);
+	return definition != NULL && definition->key != NULL ? definition : NULL;
+}
+
+/* The reader's own query fills and names the entry, so its policies need not be the definer's. */
+static Match *
+find_equal(Matcher *matcher, Block *block, Hashes ids, bool identical)
+{
+	for (int i = 0; i < ids.count; i++)
+	{
+		Analysis *definition = candidate(matcher, (DefinitionId) ids.items[i]);
+		Comparison comparison = {.ignore_policies = true,
+								 .parameters_only_match_parameters = identical};
+
+		if (definition != NULL &&
+			terms_equal(&comparison, definition->canon->root->term, block->term))
+		{
+			Match *match = palloc(sizeof(Match));
+
+			*match = (Match){definition, comparison.pairs};
+			return match;
+		}
+	}
+	return NULL;
+}
+
+Analysis *
+match_identical(const Analysis *query)
+{
+	Block *block = query->canon->root;
+	Match *match = find_equal(&(Matcher){0}, block, index_equals(block), true);
+
+	return match ? match->definition : NULL;
+}
+
+/* Fewer rows are better; a definition that has never been looked at counts as large. */
+static double
+size_of(const Analysis *definition)
+{
+	double rows = registry_estimates(definition->id).rows;
+
+	if (rows >= 0)
+		return rows;
+	return definition->canon->root->owners[CLAUSE_GROUP] ? 1e15 : 1e18;
+}
+
+static Containment *
+best_container(Matcher *matcher, Canon *canon)
+{
+	Hashes ids = index_containers(canon->root);
+	Hashes equals = index_equals(canon->root);
+	Containment *best = NULL;
+
+	for (int i = 0; i < equals.count; i++)
+		hashes_add(&ids, equals.items[i]);
+	hashes_sort(&ids);
+	for (int i = 0; i < ids.count; i++)
+	{
+		Analysis *definition = candidate(matcher, (DefinitionId) ids.items[i]);
+		Containment *found;
+
+		if (definition == NULL ||
+			(best != NULL && size_of(definition) >= size_of(best->definition)))
+			continue;
+		found = contain(definition, canon, matcher->filling != NULL);
+		if (found->rewritten != NULL && bindings_complete(definition, found->comparison.pairs))
+			best = found;
+	}
+	return best;
+}
+
+typedef struct Search
+{
+	Matcher *matcher;
+	Query *statement;
+	List *replaced; /* pairs of a level and its replacement */
+} Search;
+
+static bool
+find_parts(Node *node, Search *search)
+{
+	Matcher *matcher = search->matcher;
+	Query *level = (Query *) node;
+	Prospect prospect;
+
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, find_parts, search);
+	if ((prospect = outline_prospect(level, registry_gate_open)) == PROSPECT_SOME)
+	{
+		Canon *canon =
+			level == search->statement && matcher->canon ? matcher->canon : canon_build(level);
+		Containment *found = best_container(matcher, canon);
+
+		if (found != NULL)
+		{
+			Match *match = palloc(sizeof(Match));
+
+			*match = (Match){found->definition, found->comparison.pairs};
+			found->rewritten->rtable =
+				list_make1(part_relation(found->definition, list_length(matcher->parts)));
+			matcher->parts = lappend(matcher->parts, match);
+			matcher->functions = list_concat_unique_oid(matcher->functions, canon->functions);
+			search->replaced = lappend(search->replaced, list_make2(level, found->rewritten));
+			return false;
+		}
+	}
+	return prospect != PROSPECT_NONE_WITHIN && query_tree_walker(level, find_parts, search, 0);
+}
+
+static Node *
+replace_parts(Node *node, Search *search)
+{
+	ListCell *cell;
+
+	if (node == NULL)
+		return NULL;
+	if (!IsA(node, Query))
+		return expression_tree_mutator(node, replace_parts, search);
+	foreach(cell, search->replaced)
+		if (linitial((List *) lfirst(cell)) == node)
+			return lsecond((List *) lfirst(cell));
+	return (Node *) query_tree_mutator((Query *) node, replace_parts, search, 0);
+}
+
+bool
+match_statement(Query *statement, Matcher *matcher)
+{
+	Search search = {matcher, statement};
+
+	if (outline_prospect(statement, registry_gate_open) == PROSPECT_SOME)
+	{
+		Block *block = (matcher->canon = canon_build(statement))->root;
+
+		if (matcher->canon->refusal == NULL && matcher->filling == NULL &&
+			((matcher->whole = find_equal(matcher, block, index_equals(block), false)) ||
+			 (matcher->whole = find_equal(matcher, block, index_containers(block), false))))
+			return true;
+	}
+	find_parts((Node *) statement, &search);
+	if (matcher->parts != NIL)
+		matcher->rewritten = (Query *) replace_parts((Node *) statement, &search);
+	return matcher->parts != NIL;
+}
+
+typedef struct Inquiry
+{
+	Analysis *definition;
+	const char *reason;
+	bool same_from;
+} Inquiry;
+
+static bool
+is_contained(Node *node, Inquiry *inquiry)
+{
+	Containment *found;
+
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, is_contained, inquiry);
+
+	found = contain(inquiry->definition, canon_build((Query *) node), false);
+	if (found->rewritten != NULL && bindings_complete(found->definition, found->comparison.pairs))
+		return true;
+	/* The level that came closest has the most useful reason. */
+	if (inquiry->reason == NULL || (found->same_from && !inquiry->same_from))
+	{
+		inquiry->same_from = found->same_from;
+		inquiry->reason =
+			found->reason
+				? found->reason
+				: "the query gives no single value for one of the definition's parameters";
+	}
+	return query_tree_walker((Query *) node, is_contained, inquiry, 0);
+}
+
+const char *
+match_mismatch(Query *query, Analysis *definition)
+{
+	Inquiry inquiry = {definition};
+
+	return is_contained((Node *) query, &inquiry) ? NULL : inquiry.reason;
+}

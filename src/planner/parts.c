@@ -1,0 +1,174 @@
+#include "postgres.h"
+
+#include "common/guard.h"
+#include "planner/compute.h"
+#include "planner/parts.h"
+#include "planner/paths.h"
+#include "store/admission.h"
+
+/* A part's entry is filled once its misses have cost this share of the fill. */
+#define FILL_COST_SHARE 0.25
+
+typedef struct PartFill
+{
+	Lookup *lookup;
+	Snapshot snapshot;
+	Standing standing;
+} PartFill;
+
+static void
+estimate(void *argument)
+{
+	Lookup *lookup = argument;
+	Plan *plan = compute_plan_only(lookup);
+
+	if (plan != NULL)
+		registry_set_estimates(lookup->entry_key.definition,
+							   (Estimates){plan->plan_rows, plan->total_cost});
+}
+
+static double
+rows_of(Lookup *lookup)
+{
+	DefinitionId id = lookup->entry_key.definition;
+
+	if (lookup->feed.outcome == OUTCOME_HIT)
+		return (double) lookup->feed.pin->entry->rows;
+	if (registry_estimates(id).rows < 0)
+		guard_run(estimate, lookup, GUARD_RELEASE_LOCKS);
+	return registry_estimates(id).rows;
+}
+
+static void
+fill(void *argument)
+{
+	PartFill *part = argument;
+
+	compute_entry(part->lookup, part->snapshot, part->standing);
+}
+
+/* The definition may raise, or need a lock or a privilege, where the query would not. */
+static bool
+fill_part(Lookup *lookup, const PartsRequest *request)
+{
+	Lookup filling = *lookup;
+	PartFill part = {&filling, request->snapshot};
+	DefinitionId id = lookup->entry_key.definition;
+	Outcome miss = lookup->feed.outcome;
+	ErrorData *error;
+
+	/* An earlier part of this statement may have been the same. */
+	lookup_search(lookup, request->snapshot);
+	if (lookup->feed.outcome != OUTCOME_HIT)
+	{
+		if (registry_add_missed_cost(id, request->plain->planTree->total_cost) <
+			registry_estimates(id).fill_cost * FILL_COST_SHARE)
+		{
+			lookup->feed.outcome = MISS_COSTLY_FILL;
+			return false;
+		}
+		if (!lookup_admit(lookup, &part.standing))
+			return false;
+		error = guard_run(fill, &part, GUARD_RELEASE_LOCKS);
+		if (error != NULL && !guard_was_blocked(error) &&
+			error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE)
+			admission_note_no_room(&lookup->entry_key);
+		miss = error ? MISS_FILL_FAILED : filling.feed.outcome;
+		lookup_search(lookup, request->snapshot);
+	}
+	lookup->feed.outcome = miss;
+	return lookup->feed.pin != NULL;
+}
+
+/* The replaced relations stay in the range table, so the executor checks privileges on them. */
+static PlannedStmt *
+plan_with_entries(const PartsRequest *request, const PartStatistics *statistics)
+{
+	Handle *handle = request->handle;
+	KeptPlan *kept = handle ? handle_kept_plan(handle, (Bytes){"", 0}) : NULL;
+	bool generic = handle != NULL && handle->is_generic;
+	PlannedStmt *plan;
+	ListCell *cell;
+
+	if (kept != NULL)
+		return kept->plan;
+	plan = plan_over_parts(copyObject(request->statement->rewritten), request->text,
+						   request->options, generic ? NULL : request->parameters, statistics);
+	plan->queryId = request->plain->queryId;
+	foreach(cell, request->plain->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION)
+			plan->rtable = lappend(plan->rtable, lfirst(cell));
+	plan->relationOids = list_concat(plan->relationOids, request->plain->relationOids);
+	if (generic)
+		handle_keep_plan(handle, plan, 0, (Bytes){"", 0});
+	return plan;
+}
+
+/* Those that would have hit are not counted as anything. */
+static PlannedStmt *
+give_up(List *lookups, Outcome outcome)
+{
+	ListCell *cell;
+
+	foreach(cell, lookups)
+	{
+		Feed *feed = &((Lookup *) lfirst(cell))->feed;
+
+		if (feed->pin != NULL)
+			store_unpin(feed->pin);
+		if (outcome != OUTCOME_UNKNOWN || feed->outcome == OUTCOME_HIT)
+			feed->outcome = outcome;
+	}
+	return NULL;
+}
+
+PlannedStmt *
+parts_choose(const PartsRequest *request, List **lookups)
+{
+	Statement *statement = request->statement;
+	PartStatistics *statistics = palloc(list_length(statement->parts) * sizeof(PartStatistics));
+	Cost plain_cost = request->plain->planTree->total_cost;
+	Outcome bypass = session_bypass(request->snapshot);
+	Cost reading = 0;
+	PlannedStmt *plan;
+	ListCell *cell;
+
+	*lookups = NIL;
+	foreach(cell, statement->parts)
+		*lookups = lappend(*lookups, lookup_make(lfirst(cell), NULL, request->parameters));
+	if (bypass == OUTCOME_UNKNOWN && !is_permitted(request->plain->rtable, statement->functions))
+		bypass = BYPASS_PRIVILEGE;
+	if (bypass != OUTCOME_UNKNOWN)
+		return give_up(*lookups, bypass);
+
+	foreach(cell, *lookups)
+	{
+		Lookup *lookup = lfirst(cell);
+		PartStatistics *part = &statistics[foreach_current_index(cell)];
+
+		if (lookup_evaluate(lookup))
+			lookup_search(lookup, request->snapshot);
+		if (lookup->feed.outcome != OUTCOME_HIT &&
+			(!is_miss(lookup->feed.outcome) || request->on_miss == ON_MISS_GIVE_UP))
+			return give_up(*lookups, OUTCOME_UNKNOWN);
+		*part =
+			(PartStatistics){lookup->match->definition,
+							 lookup->feed.pin ? lookup->feed.pin->entry : NULL, rows_of(lookup)};
+		if (part->rows < 0)
+			return give_up(*lookups, MISS_FILL_FAILED);
+		reading += stored_rows_cost(part->rows);
+	}
+
+	/* Unless it may stop early, the plan reads every row, and need not be made to be too dear. */
+	if (reading > plain_cost && !statement->query->limitCount && !statement->query->hasSubLinks)
+		return give_up(*lookups, BYPASS_COST);
+	plan = plan_with_entries(request, statistics);
+	if (plan->planTree->total_cost > plain_cost)
+		return give_up(*lookups, BYPASS_COST);
+
+	foreach(cell, *lookups)
+		if (request->on_miss == ON_MISS_FILL && ((Lookup *) lfirst(cell))->feed.pin == NULL &&
+			!fill_part(lfirst(cell), request))
+			return give_up(*lookups, OUTCOME_UNKNOWN);
+	return plan;
+}

@@ -1,0 +1,37 @@
+/* Letting PostgreSQL plan a statement in which entries are relations, with their true statistics.
+ */
+#ifndef CACHEMGR_PATHS_H
+#define CACHEMGR_PATHS_H
+
+#include "nodes/plannodes.h"
+
+#include "definition/analysis.h"
+#include "store/store.h"
+
+typedef struct PartStatistics
+{
+	const Analysis *definition;
+	const Entry *entry; /* NULL if there is none yet */
+	double rows;
+} PartStatistics;
+
+/* A relation with the query's columns, in the order in which they are stored. */
+extern RangeTblEntry *stored_relation(const char *name, const Query *query, const QueryKey *key);
+
+/* The relation that stands for part `number` of a statement. */
+extern RangeTblEntry *part_relation(const Analysis *definition, int number);
+
+/* The least that reading so many stored rows costs. */
+extern Cost stored_rows_cost(double rows);
+
+/* The planner that was there before the cache. It scribbles on the query. */
+extern PlannedStmt *plan_plainly(Query *query, const char *text, int options,
+								 ParamListInfo parameters);
+
+extern PlannedStmt *plan_over_parts(Query *query, const char *text, int options,
+									ParamListInfo parameters, const PartStatistics *parts);
+
+/* Installs this module's hooks; call it before taking planner_hook. */
+extern void paths_init(void);
+
+#endif

@@ -1,0 +1,270 @@
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/memutils.h"
+
+#include "planner/paths.h"
+#include "planner/stub.h"
+
+#define HANDLE_NAME "cachemgr handle"
+
+static void
+copy_handle(ExtensibleNode *new_node, const ExtensibleNode *old_node)
+{
+	Handle *copy = (Handle *) new_node;
+	const Handle *original = (const Handle *) old_node;
+
+	copy->statement = original->statement;
+	copy->options = original->options;
+	copy->is_stub = original->is_stub;
+	copy->is_generic = original->is_generic;
+	shelf_item_hold(&copy->statement->item);
+}
+
+static bool
+handles_equal(const ExtensibleNode *a, const ExtensibleNode *b)
+{
+	return ((const Handle *) a)->statement == ((const Handle *) b)->statement;
+}
+
+static void
+write_handle(StringInfo out, const ExtensibleNode *node)
+{
+	appendStringInfo(out, " :is_stub %d", ((const Handle *) node)->is_stub);
+}
+
+/* A handle is never in the part of a plan that goes to parallel workers, so none is ever read. */
+static const ExtensibleNodeMethods handle_methods = {HANDLE_NAME, sizeof(Handle), copy_handle,
+													 handles_equal, write_handle};
+
+void
+stub_init(void)
+{
+	RegisterExtensibleNodeMethods(&handle_methods);
+}
+
+static Node *
+make_handle(Statement *statement, int options, bool is_generic)
+{
+	Handle *handle = (Handle *) newNode(sizeof(Handle), T_ExtensibleNode);
+
+	handle->node.extnodename = HANDLE_NAME;
+	handle->statement = statement;
+	handle->options = options;
+	handle->is_stub = statement->key != NULL;
+	handle->is_generic = is_generic;
+	return (Node *) handle;
+}
+
+/* The entry is the last relation of the range table, which is what EXPLAIN VERBOSE names. */
+static void
+put_scan_on_top(PlannedStmt *plan, const Statement *statement, int feed)
+{
+	const char *name = statement->whole.definition->name;
+	int relation = list_length(plan->rtable) + 1;
+	List *scanned = NIL;
+	List *targets = NIL;
+	CustomScan *scan;
+
+	for (int i = 0; i < statement->key->ncolumns; i++)
+	{
+		TargetEntry *target = flatCopyTargetEntry(list_nth(statement->query->targetList, i));
+		Var *stored = makeVarFromTargetEntry(relation, target);
+
+		stored->varattnosyn = stored->varattno = (AttrNumber) (statement->key->columns[i] + 1);
+		scanned = lappend(scanned, stored);
+		target->expr = (Expr *) makeVarFromTargetEntry(INDEX_VAR, target);
+		target->ressortgroupref = 0;
+		targets = lappend(targets, target);
+	}
+	scan = cache_scan_make(feed, name, scanned, NULL);
+	scan->scan.plan.targetlist = targets;
+	scan->custom_relids = bms_make_singleton(relation);
+	if (plan->planTree != NULL)
+	{
+		scan->scan.plan.startup_cost = plan->planTree->startup_cost;
+		scan->scan.plan.total_cost = plan->planTree->total_cost;
+		scan->scan.plan.plan_rows = plan->planTree->plan_rows;
+		scan->scan.plan.plan_width = plan->planTree->plan_width;
+	}
+	plan->rtable =
+		lappend(list_copy(plan->rtable), stored_relation(name, statement->query, statement->key));
+	plan->planTree = &scan->scan.plan;
+}
+
+PlannedStmt *
+stub_over(const PlannedStmt *plan, const Statement *statement, int feed)
+{
+	PlannedStmt *over = makeNode(PlannedStmt);
+
+	*over = *plan;
+	put_scan_on_top(over, statement, feed);
+	outerPlan(over->planTree) = plan->planTree;
+	return over;
+}
+
+bool
+stub_needs_plain_plan(const Statement *statement)
+{
+	ListCell *cell;
+
+	if (statement->stub != NULL)
+		return false;
+	foreach(cell, statement->range_table)
+	{
+		RangeTblEntry *rte = lfirst(cell);
+
+		if (rte->inh && rte->relkind != RELKIND_VIEW && has_subclass(rte->relid))
+			return true;
+	}
+	return false;
+}
+
+/* Relations only, and without the expressions that the executor has no use for. */
+static PlannedStmt *
+build_stub(Statement *statement, const PlannedStmt *plain)
+{
+	PlannedStmt *stub = makeNode(PlannedStmt);
+	ListCell *cell;
+
+	stub->commandType = CMD_SELECT;
+	stub->planTree = plain ? plain->planTree : NULL;
+	foreach(cell, plain ? plain->rtable : statement->range_table)
+	{
+		RangeTblEntry rte = *lfirst_node(RangeTblEntry, cell);
+
+		if (rte.rtekind != RTE_RELATION)
+			continue;
+		rte.securityQuals = NIL;
+		stub->rtable =
+			lappend(stub->rtable,
+					plain ? copyObject(&rte) : memcpy(palloc(sizeof(rte)), &rte, sizeof(rte)));
+		stub->relationOids = lappend_oid(stub->relationOids, rte.relid);
+	}
+	put_scan_on_top(stub, statement, 0);
+	if (plain == NULL)
+	{
+		stub->planTree->plan_rows =
+			Max(registry_estimates(statement->whole.definition->id).rows, 1);
+		stub->planTree->total_cost = stored_rows_cost(stub->planTree->plan_rows);
+	}
+	return stub;
+}
+
+static bool
+has_parameters(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Param))
+		return ((Param *) node)->paramkind == PARAM_EXTERN;
+	return IsA(node, Query) ? query_tree_walker((Query *) node, has_parameters, unused, 0)
+							: expression_tree_walker(node, has_parameters, unused);
+}
+
+PlannedStmt *
+stub_make(Statement *statement, const Query *query, int options, PlannedStmt *plain)
+{
+	PlannedStmt *stub = makeNode(PlannedStmt);
+	CustomScan *scan = makeNode(CustomScan);
+	ListCell *cell;
+
+	/* Which partitions a plan reads depends on its parameters. */
+	if (statement->stub == NULL &&
+		(plain == NULL || !has_parameters((Node *) statement->query, NULL)))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(statement->item.context);
+
+		statement->stub = build_stub(statement, plain);
+		if (plain != NULL)
+			foreach(cell, statement->stub->relationOids)
+				depend_on_schema(&statement->catalog, lfirst_oid(cell));
+		MemoryContextSwitchTo(caller);
+	}
+	*stub = *(statement->stub ? statement->stub : build_stub(statement, plain));
+	stub->queryId = query->queryId;
+	stub->canSetTag = query->canSetTag;
+	stub->stmt_location = query->stmt_location;
+	stub->stmt_len = query->stmt_len;
+
+	*scan = *(CustomScan *) stub->planTree;
+	scan->custom_private = list_make3(linitial(scan->custom_private), lsecond(scan->custom_private),
+									  make_handle(statement, options, false));
+	stub->planTree = &scan->scan.plan;
+	return stub;
+}
+
+/* As a subplan that nothing refers to, and that therefore never runs. */
+PlannedStmt *
+attach_handle(PlannedStmt *plain, Statement *statement, int options, bool generic)
+{
+	plain->subplans = lappend(
+		plain->subplans, cache_scan_make(0, "", NIL, make_handle(statement, options, generic)));
+	return plain;
+}
+
+/* Releases what the handle took on earlier, and switches to the context that holds such things. */
+static MemoryContext
+switch_to_holder(Handle *handle)
+{
+	if (handle->holder == NULL)
+		handle->holder = AllocSetContextCreate(GetMemoryChunkContext(handle), "cachemgr handle",
+											   ALLOCSET_SMALL_SIZES);
+	shelf_item_hold(&handle->statement->item);
+	MemoryContextReset(handle->holder);
+	handle->kept = NULL;
+	return MemoryContextSwitchTo(handle->holder);
+}
+
+Statement *
+handle_statement(Handle *handle, const char *text)
+{
+	Statement *statement = handle->statement;
+	MemoryContext caller;
+
+	shelf_item_hold(&statement->item);
+	if (likely(statement_is_current(statement)))
+		return statement;
+
+	statement = statement_for(statement->query, text, NULL);
+	if (statement == NULL || (statement->key != NULL) != handle->is_stub)
+		return NULL;
+	caller = switch_to_holder(handle);
+	handle->statement = statement;
+	shelf_item_hold(&statement->item);
+	MemoryContextSwitchTo(caller);
+	return statement;
+}
+
+KeptPlan *
+handle_kept_plan(Handle *handle, Bytes inputs)
+{
+	if (handle->kept == NULL || !bytes_equal(handle->kept->inputs, inputs) ||
+		!statement_is_current(handle->statement))
+		return NULL;
+	shelf_item_hold(&handle->kept->item);
+	return handle->kept;
+}
+
+void
+handle_keep_plan(Handle *handle, PlannedStmt *plan, LocalTick planned, Bytes inputs)
+{
+	MemoryContext caller;
+	KeptPlan *kept;
+
+	if (handle->times_planned++ == 0 || plan->transientPlan)
+		return;
+	caller = switch_to_holder(handle);
+	shelf_item_hold(&handle->statement->item);
+	kept = shelf_item_create(sizeof(KeptPlan));
+	MemoryContextSwitchTo(kept->item.context);
+	kept->plan = copyObject(plan);
+	kept->planned = planned;
+	kept->inputs =
+		(Bytes){memcpy(palloc(inputs.length), inputs.data, inputs.length), inputs.length};
+	MemoryContextSwitchTo(caller);
+	handle->kept = kept;
+}

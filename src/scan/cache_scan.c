@@ -1,0 +1,212 @@
+#include "postgres.h"
+
+#include "commands/explain.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+
+#include "scan/cache_scan.h"
+#include "scan/rows.h"
+#include "scan/send.h"
+
+typedef struct CacheScanState
+{
+	CustomScanState node;
+	Feed *feed;
+	RowReader reader; /* made when the first row is wanted */
+	bool positioned;
+	int64 computed_rows;
+} CacheScanState;
+
+static const CustomExecMethods exec_methods;
+
+CustomScan *
+cache_scan_make(int feed, const char *name, List *scanned, Node *extra)
+{
+	CustomScan *scan = makeNode(CustomScan);
+	ListCell *cell;
+
+	scan->methods = &cache_scan_methods;
+	scan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	scan->custom_private = list_make3(makeInteger(feed), makeString(pstrdup(name)), extra);
+	foreach(cell, scanned)
+		scan->custom_scan_tlist =
+			lappend(scan->custom_scan_tlist,
+					makeTargetEntry(lfirst(cell), (AttrNumber) (foreach_current_index(cell) + 1),
+									NULL, false));
+	return scan;
+}
+
+static inline CustomScan *
+plan_of(CustomScanState *node)
+{
+	return (CustomScan *) node->ss.ps.plan;
+}
+
+static void
+position(CacheScanState *state)
+{
+	if (state->reader.batch == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(state->node.ss.ps.state->es_query_cxt);
+		List *scanned = plan_of(&state->node)->custom_scan_tlist;
+		int *columns = palloc(list_length(scanned) * sizeof(int));
+
+		for (int i = 0; i < list_length(scanned); i++)
+			columns[i] = castNode(Var, list_nth_node(TargetEntry, scanned, i)->expr)->varattno - 1;
+		state->reader = rows_create(list_length(scanned), columns);
+		state->reader.filter = batch_filter_create(&state->node.ss.ps, columns);
+		MemoryContextSwitchTo(caller);
+	}
+	rows_rewind(&state->reader, state->feed->pin->entry);
+	state->positioned = true;
+}
+
+static TupleTableSlot *
+next_stored_row(ScanState *node)
+{
+	CacheScanState *state = (CacheScanState *) node;
+	TupleTableSlot *slot = ExecClearTuple(node->ss_ScanTupleSlot);
+
+	if (unlikely(!state->positioned))
+		position(state);
+	return rows_next(&state->reader, slot->tts_values, slot->tts_isnull)
+			   ? ExecStoreVirtualTuple(slot)
+			   : slot;
+}
+
+static TupleTableSlot *
+next_computed_row(CacheScanState *state)
+{
+	TupleTableSlot *row = ExecProcNode(outerPlanState(state));
+	TupleTableSlot *slot = ExecClearTuple(state->node.ss.ss_ScanTupleSlot);
+	int ncolumns = slot->tts_tupleDescriptor->natts;
+
+	if (TupIsNull(row))
+	{
+		fill_finish(state->feed->fill);
+		return NULL;
+	}
+	fill_add(state->feed->fill, row);
+	state->computed_rows++;
+
+	/* Without the plan's junk columns. */
+	slot_getsomeattrs(row, ncolumns);
+	memcpy(slot->tts_values, row->tts_values, ncolumns * sizeof(Datum));
+	memcpy(slot->tts_isnull, row->tts_isnull, ncolumns * sizeof(bool));
+	return ExecStoreVirtualTuple(slot);
+}
+
+static TupleTableSlot *
+execute(CustomScanState *node)
+{
+	CacheScanState *state = (CacheScanState *) node;
+	Feed *feed = state->feed;
+
+	if (outerPlanState(node) != NULL)
+		return next_computed_row(state);
+	if (unlikely(feed->may_send))
+	{
+		feed->may_send = false;
+		if (send_entry(feed->pin->entry, feed->key, node->ss.ss_ScanTupleSlot->tts_tupleDescriptor))
+		{
+			node->ss.ps.state->es_processed = feed->pin->entry->rows;
+			if (node->ss.ps.instrument != NULL)
+				node->ss.ps.instrument->tuplecount = (double) feed->pin->entry->rows;
+			/* Positioned at the end. */
+			state->positioned = true;
+			return NULL;
+		}
+	}
+	/* No row mark reaches this node, so nothing is ever rechecked. */
+	return ExecScan(&node->ss, next_stored_row, NULL);
+}
+
+static void
+begin(CustomScanState *node, EState *estate, int flags)
+{
+	if (outerPlan(plan_of(node)) != NULL)
+		outerPlanState(node) = ExecInitNode(outerPlan(plan_of(node)), estate, flags);
+}
+
+static void
+end(CustomScanState *node)
+{
+	ExecEndNode(outerPlanState(node));
+}
+
+static void
+rescan(CustomScanState *node)
+{
+	CacheScanState *state = (CacheScanState *) node;
+
+	state->positioned = false;
+	if (outerPlanState(node) != NULL)
+	{
+		fill_abandon(state->feed->fill);
+		ExecReScan(outerPlanState(node));
+	}
+	ExecScanReScan(&node->ss);
+}
+
+static void
+explain(CustomScanState *node, List *ancestors, ExplainState *out)
+{
+	CacheScanState *state = (CacheScanState *) node;
+
+	ExplainPropertyText("Cache", strVal(lsecond(plan_of(node)->custom_private)), out);
+	if (!out->analyze)
+		return;
+	ExplainPropertyText("Cache Outcome", outcome_name(state->feed->outcome), out);
+	if (outerPlanState(node) != NULL)
+		ExplainPropertyInteger("Rows From Heap", NULL, state->computed_rows, out);
+	else
+	{
+		ExplainPropertyInteger("Batches Read", NULL, state->reader.batches_read, out);
+		ExplainPropertyInteger("Batches Skipped", NULL, state->reader.batches_skipped, out);
+	}
+}
+
+static Node *
+create_state(CustomScan *plan)
+{
+	CacheScanState *state = (CacheScanState *) newNode(sizeof(CacheScanState), T_CustomScanState);
+
+	state->node.methods = &exec_methods;
+	return (Node *) state;
+}
+
+const CustomScanMethods cache_scan_methods = {"CacheScan", create_state};
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = "CacheScan",
+	.BeginCustomScan = begin,
+	.ExecCustomScan = execute,
+	.EndCustomScan = end,
+	.ReScanCustomScan = rescan,
+	.ExplainCustomScan = explain,
+};
+
+static bool
+connect_tree(PlanState *node, Feed **feeds)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, CustomScanState) && ((CustomScanState *) node)->methods == &exec_methods)
+	{
+		((CacheScanState *) node)->feed =
+			feeds[intVal(linitial(plan_of((CustomScanState *) node)->custom_private))];
+		return connect_tree(outerPlanState(node), feeds);
+	}
+	return planstate_tree_walker(node, connect_tree, feeds);
+}
+
+void
+cache_scan_connect(QueryDesc *query, Feed **feeds)
+{
+	ListCell *cell;
+
+	connect_tree(query->planstate, feeds);
+	foreach(cell, query->estate->es_subplanstates)
+		connect_tree(lfirst(cell), feeds);
+}

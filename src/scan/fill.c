@@ -1,0 +1,148 @@
+#include "postgres.h"
+
+#include "portability/instr_time.h"
+
+#include "columnar/batch.h"
+#include "common/settings.h"
+#include "scan/fill.h"
+#include "scan/outcome.h"
+#include "store/admission.h"
+
+struct Fill
+{
+	FillPlan plan;
+	Pin *pin; /* NULL once it has ended */
+	bool out_of_room;
+	MemoryContext context;
+	BatchBuilder *builder;
+	Datum *values;
+	bool *nulls;
+	instr_time started;
+};
+
+void
+fill_abandon(Fill *fill)
+{
+	if (fill->pin != NULL)
+		store_unpin(fill->pin);
+	fill->pin = NULL;
+}
+
+static void
+give_up_for_room(Fill *fill)
+{
+	fill_abandon(fill);
+	fill->out_of_room = true;
+	/* An unproven result gets to evict more the next time that it is asked for. */
+	if (fill->plan.standing == STANDING_PROVEN)
+		admission_note_no_room(&fill->plan.model.key);
+	registry_note_miss(fill->plan.model.key.definition, MISS_NO_ROOM);
+}
+
+Fill *
+fill_begin(const FillPlan *plan)
+{
+	Fill *fill = palloc0(sizeof(Fill));
+
+	fill->plan = *plan;
+	fill->context = CurrentMemoryContext;
+	fill->values = palloc(plan->model.ncolumns * sizeof(Datum));
+	fill->nulls = palloc(plan->model.ncolumns * sizeof(bool));
+	fill->pin = store_begin(&plan->model, plan->standing);
+	if (fill->pin == NULL)
+		give_up_for_room(fill);
+	INSTR_TIME_SET_CURRENT(fill->started);
+	return fill;
+}
+
+static void
+create_builder(Fill *fill, TupleDesc row)
+{
+	MemoryContext caller = MemoryContextSwitchTo(fill->context);
+	TupleDesc stored = CreateTemplateTupleDesc(fill->plan.model.ncolumns);
+
+	for (int i = 0; i < stored->natts; i++)
+		TupleDescCopyEntry(stored, (AttrNumber) (fill->plan.columns[i] + 1), row,
+						   (AttrNumber) (i + 1));
+	fill->builder = batch_builder_create(stored, cachemgr.batch_size, cachemgr.compression);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+store_batch(Fill *fill)
+{
+	const Batch *batch = fill->builder ? batch_builder_finish(fill->builder) : NULL;
+
+	if (batch == NULL)
+		return;
+	for (int i = 0; i < fill->plan.model.ncolumns; i++)
+		fill->pin->entry->raw_bytes += batch_column_info(batch, i).raw_bytes;
+	if (!store_append(fill->pin, batch, batch_size(batch)))
+		give_up_for_room(fill);
+}
+
+void
+fill_add(Fill *fill, TupleTableSlot *row)
+{
+	if (fill->pin == NULL)
+		return;
+	if (fill->builder == NULL)
+		create_builder(fill, row->tts_tupleDescriptor);
+	slot_getsomeattrs(row, fill->plan.model.ncolumns);
+	for (int i = 0; i < fill->plan.model.ncolumns; i++)
+	{
+		fill->values[fill->plan.columns[i]] = row->tts_values[i];
+		fill->nulls[fill->plan.columns[i]] = row->tts_isnull[i];
+	}
+	fill->pin->entry->rows++;
+	if (batch_builder_add(fill->builder, fill->values, fill->nulls))
+		store_batch(fill);
+
+	/* SELECT INTO never asks for the row after the last. */
+	if (fill->pin != NULL && fill->pin->entry->rows == fill->plan.row_limit)
+		fill_finish(fill);
+}
+
+void
+fill_finish(Fill *fill)
+{
+	Entry *entry;
+	instr_time elapsed;
+
+	if (fill->pin != NULL)
+		store_batch(fill);
+	if (fill->pin == NULL)
+		return;
+
+	entry = fill->pin->entry;
+	for (int i = 0; i < entry->ncolumns; i++)
+		entry->distinct[i] =
+			(float4) (entry->rows > 1 ? batch_builder_distinct(fill->builder, i) : 1);
+	INSTR_TIME_SET_CURRENT(elapsed);
+	INSTR_TIME_SUBTRACT(elapsed, fill->started);
+	entry->fill_microseconds = (int64) INSTR_TIME_GET_MICROSEC(elapsed);
+
+	/* A result that is stale already would only displace one that may not be. */
+	if (!validity_changed(&entry->dependencies))
+	{
+		store_publish(fill->pin, NULL);
+		counters_add(COUNTER_FILLS);
+		registry_count(entry->database, entry->key.definition, COUNTER_FILLS);
+	}
+	registry_set_estimates(entry->key.definition,
+						   (Estimates){(double) entry->rows, fill->plan.cost});
+	fill_abandon(fill);
+}
+
+void
+fill_check_own_changes(Fill *fill)
+{
+	if (fill->pin != NULL && validity_own_change(&fill->pin->entry->dependencies))
+		fill_abandon(fill);
+}
+
+bool
+fill_ran_out_of_room(const Fill *fill)
+{
+	return fill->out_of_room;
+}

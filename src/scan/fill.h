@@ -1,0 +1,34 @@
+/* Collecting a query's rows into a new entry. Only a fill that is finished is ever seen. */
+#ifndef CACHEMGR_FILL_H
+#define CACHEMGR_FILL_H
+
+#include "executor/tuptable.h"
+
+#include "store/store.h"
+
+typedef struct Fill Fill;
+
+typedef struct FillPlan
+{
+	Entry model; /* as store_begin takes it */
+	Standing standing;
+	const int *columns; /* where each of the query's columns is stored */
+	int64 row_limit;	/* the result is whole at this many rows, or -1 */
+	double cost;
+} FillPlan;
+
+/* Lives in the current memory context. */
+extern Fill *fill_begin(const FillPlan *plan);
+
+/* The slot may have junk columns after the query's. Does nothing once the fill has ended. */
+extern void fill_add(Fill *fill, TupleTableSlot *row);
+
+extern void fill_finish(Fill *fill);
+extern void fill_abandon(Fill *fill);
+
+/* Abandons the fill if this transaction has changed something that it depends on. */
+extern void fill_check_own_changes(Fill *fill);
+
+extern bool fill_ran_out_of_room(const Fill *fill);
+
+#endif

@@ -1,0 +1,44 @@
+#include "postgres.h"
+
+#include "scan/outcome.h"
+
+static const char *const reasons[] = {
+	[OUTCOME_HIT] = "a fresh entry has the rows",
+	[MISS_ABSENT] = "there is no entry yet for these parameters and settings",
+	[MISS_STALE] = "the data or the schema changed since the entry was filled",
+	[MISS_NEVER_REUSED] = "its entries are not being reused, so only a repeated request fills one",
+	[MISS_NO_ROOM] = "the result did not fit in cachemgr.max_memory, or could not be computed",
+	[MISS_COSTLY_FILL] =
+		"filling the entry would cost far more than this query; refresh_query fills it",
+	[MISS_FILL_FAILED] = "the definition could not be computed on this reader's behalf",
+	[BYPASS_DISABLED] = "cachemgr.enabled is off",
+	[BYPASS_NO_MEMORY] = "cachemgr.max_memory is 0",
+	[BYPASS_STANDBY] = "a standby does not use the cache",
+	[BYPASS_SERIALIZABLE] = "a SERIALIZABLE transaction has to read the tables themselves",
+	[BYPASS_CONTEXT] = "the cache is not used in parallel operations or under special snapshots",
+	[BYPASS_CURSOR] = "the cursor can scroll",
+	[BYPASS_OWN_CHANGE] =
+		"this transaction has itself written or altered something that the query reads",
+	[BYPASS_SNAPSHOT] =
+		"another transaction has changed something that the query reads, and this snapshot does not see that yet",
+	[BYPASS_PRIVILEGE] = "the role lacks a privilege that the query may need",
+	[BYPASS_INPUT] =
+		"a parameter has no value, or an expression that the result depends on raised an error",
+	[BYPASS_OTHER_VALUE] = "the query's values do not fit the definition's parameters",
+	[BYPASS_UNTRACKED] =
+		"a partition is foreign or is being detached, or gin_fuzzy_search_limit is set",
+	[BYPASS_SESSION_CHANGED] = "a setting or the role changed while the statement was open",
+	[BYPASS_COST] = "the ordinary plan is cheaper than reading the entry",
+};
+
+const char *
+outcome_name(Outcome outcome)
+{
+	return outcome == OUTCOME_HIT ? "hit" : is_miss(outcome) ? "miss" : "bypass";
+}
+
+const char *
+outcome_reason(Outcome outcome)
+{
+	return reasons[outcome];
+}

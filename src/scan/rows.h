@@ -1,0 +1,58 @@
+/* Reading a pinned entry's rows in order. */
+#ifndef CACHEMGR_ROWS_H
+#define CACHEMGR_ROWS_H
+
+#include "columnar/batch.h"
+#include "scan/skip.h"
+#include "store/store.h"
+
+typedef struct RowReader
+{
+	BatchReader *batch;
+	bool in_batch;
+	const Chunk *next;
+	BatchFilter *filter; /* or NULL */
+	int64 batches_read;
+	int64 batches_skipped;
+} RowReader;
+
+/* Output position i is stored column columns[i]. */
+static inline RowReader
+rows_create(int ncolumns, const int *columns)
+{
+	return (RowReader){.batch = batch_reader_create(ncolumns, columns)};
+}
+
+static inline void
+rows_rewind(RowReader *reader, const Entry *entry)
+{
+	reader->in_batch = false;
+	reader->next = entry->chunks;
+}
+
+/* The values stay valid until the next call. */
+static inline bool
+rows_next(RowReader *reader, Datum *values, bool *nulls)
+{
+	while (!reader->in_batch || !batch_reader_next(reader->batch, values, nulls))
+	{
+		const Batch *batch;
+
+		reader->in_batch = false;
+		if (reader->next == NULL)
+			return false;
+		batch = (const Batch *) reader->next->data;
+		reader->next = reader->next->next;
+		if (reader->filter != NULL && batch_filter_excludes(reader->filter, batch))
+		{
+			reader->batches_skipped++;
+			continue;
+		}
+		batch_reader_open(reader->batch, batch);
+		reader->in_batch = true;
+		reader->batches_read++;
+	}
+	return true;
+}
+
+#endif
