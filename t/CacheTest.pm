@@ -37,7 +37,10 @@ sub start_node_without_preload
 
 	my $node = PostgreSQL::Test::Cluster->new($name);
 	$node->init(%init, extra => [ '--encoding=UTF8', '--no-locale', @{ $init{extra} // [] } ]);
-	$node->append_conf('postgresql.conf', "max_prepared_transactions = 20\n" . ($settings // ''));
+
+	# Autovacuum would come at times of its own, and tests count hits exactly.
+	$node->append_conf('postgresql.conf',
+		"autovacuum = off\nmax_prepared_transactions = 20\n" . ($settings // ''));
 	$node->start;
 	return $node;
 }
