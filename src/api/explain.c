@@ -114,7 +114,10 @@ cachemgr_explain_cache(PG_FUNCTION_ARGS)
 				store_unpin(((Lookup *) lfirst(cell))->feed.pin);
 		}
 	else if (query->canon->refusal != NULL)
+	{
 		report(&out, NULL, "refused", query->canon->refusal);
+		return (Datum) 0;
+	}
 
 	hashes_sort(&out.named);
 	bound = (Query *) bind_parameters((Node *) query->query, parameters, true);

@@ -132,7 +132,6 @@ refresh(const Definition *definition, ArrayType *texts)
 	Visit *visit = visit_begin(definition);
 	Analysis *analysis = visit->match.definition;
 	uint64 started = store_next_serial();
-	uint64 id = definition->id;
 	List *bindings =
 		texts ? list_make1(parameters_from_text(&analysis->parsed, texts)) : bindings_in_use(visit);
 	MemoryContext scratch =
@@ -150,7 +149,7 @@ refresh(const Definition *definition, ArrayType *texts)
 		MemoryContextReset(scratch);
 	}
 	if (texts == NULL)
-		store_remove(MyDatabaseId, &(Hashes){1, &id}, started);
+		store_remove_definition(definition->id, started);
 	visit_end(visit);
 	return total;
 }

@@ -1,7 +1,9 @@
 /* A query level, and the wrapped levels that can be merged with it, as one block. */
 #include "postgres.h"
 
+#include "catalog/pg_operator.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
@@ -24,17 +26,41 @@ is_unlimited(const Node *limit)
 	return limit == NULL || (IsA(limit, Const) && ((const Const *) limit)->constisnull);
 }
 
+bool
+is_zero_offset(Node *offset)
+{
+	const Const *constant = (const Const *) strip_implicit_coercions(offset);
+
+	return offset == NULL || (IsA(constant, Const) && is_integer_type(constant->consttype) &&
+							  constant->constvalue == 0);
+}
+
+/* The `1 = 1` that query builders start a filter with. */
+static bool
+is_always_true(Node *quals)
+{
+	const OpExpr *call = (const OpExpr *) quals;
+
+	if (quals == NULL || IsA(quals, Const))
+		return quals == NULL ||
+			   (!((Const *) quals)->constisnull && DatumGetBool(((Const *) quals)->constvalue));
+	return IsA(call, OpExpr) && call->opno == Int4EqualOperator &&
+		   IsA(linitial(call->args), Const) && !linitial_node(Const, call->args)->constisnull &&
+		   equal(linitial(call->args), lsecond(call->args));
+}
+
 static int
 stages_of(const Query *query)
 {
-	return (query->jointree->quals ? DOES_FILTER : 0) |
+	return (is_always_true(query->jointree->quals) ? 0 : DOES_FILTER) |
 		   (query->hasAggs || query->groupClause || query->groupingSets || query->havingQual
 				? DOES_GROUP
 				: 0) |
 		   (query->hasWindowFuncs ? DOES_WINDOW : 0) | (query->hasTargetSRFs ? DOES_SETS : 0) |
 		   (query->distinctClause ? DOES_DISTINCT : 0) |
 		   (query->hasDistinctOn ? DOES_DISTINCT_ON : 0) | (query->sortClause ? DOES_SORT : 0) |
-		   (!is_unlimited(query->limitCount) || query->limitOffset ? DOES_LIMIT : 0);
+		   (!is_unlimited(query->limitCount) || !is_zero_offset(query->limitOffset) ? DOES_LIMIT
+																					: 0);
 }
 
 bool
@@ -158,9 +184,13 @@ convert_limit(Canon *canon, Scope *scope)
 {
 	Query *query = scope->query;
 	Term *limit = TERM(canon, TERM_LIST, query->limitOption == LIMIT_OPTION_WITH_TIES);
+	Node *all = (Node *) makeNullConst(INT8OID, -1, InvalidOid);
+	Node *zero = (Node *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0), false,
+									FLOAT8PASSBYVAL);
 
-	term_add(limit, convert(canon, query->limitCount, scope));
-	return term_add(limit, convert(canon, query->limitOffset, scope));
+	/* A first page is written without OFFSET, and must have the shape of the others. */
+	term_add(limit, convert(canon, query->limitCount ? query->limitCount : all, scope));
+	return term_add(limit, convert(canon, query->limitOffset ? query->limitOffset : zero, scope));
 }
 
 static void
@@ -176,8 +206,10 @@ convert_later_stages(Canon *canon, Block *block, Scope *scope)
 	}
 	if (stages & DOES_DISTINCT)
 	{
-		block->owners[CLAUSE_DISTINCT] = scope;
-		block->clauses[CLAUSE_DISTINCT] =
+		Clause clause = block->groups_by_distinct ? CLAUSE_GROUP : CLAUSE_DISTINCT;
+
+		block->owners[clause] = scope;
+		block->clauses[clause] =
 			convert_keys(canon, query->distinctClause, query->targetList, scope, false);
 	}
 	if (stages & DOES_SORT)
@@ -232,7 +264,8 @@ static void
 convert_clauses(Canon *canon, Block *block, List *levels, bool root)
 {
 	Scope *core = llast(levels);
-	bool grouped = stages_of(core->query) & DOES_GROUP;
+	int stages = stages_of(core->query);
+	bool grouped = stages & DOES_GROUP;
 	ListCell *cell;
 
 	convert_from(canon, core);
@@ -250,6 +283,11 @@ convert_clauses(Canon *canon, Block *block, List *levels, bool root)
 		add_outer_filters(canon, levels, block->clauses[CLAUSE_HAVING]);
 		block->having = list_copy(block->clauses[CLAUSE_HAVING]->args);
 	}
+	foreach(cell, levels)
+		stages |= stages_of(((Scope *) lfirst(cell))->query);
+	block->groups_by_distinct =
+		(stages & (DOES_GROUP | DOES_WINDOW | DOES_SETS | DOES_DISTINCT | DOES_DISTINCT_ON)) ==
+		DOES_DISTINCT;
 	foreach(cell, levels)
 		convert_later_stages(canon, block, lfirst(cell));
 	block->clauses[CLAUSE_OUTPUT] = convert_outputs(canon, block, root);
@@ -271,6 +309,7 @@ convert_block(Canon *canon, Query *query, Scope *parent)
 	block->clauses[CLAUSE_HAVING] = term_list(canon, TERM_AND, true);
 
 	levels = unwrap(block->scope);
+	block->nesting = canon->nesting++;
 	canon->query_depth += list_length(levels);
 	if (query->commandType != CMD_SELECT || query->hasModifyingCTE)
 		term_add(block->clauses[CLAUSE_FROM], refuse(canon, "it has a data-modifying WITH clause"));
@@ -282,6 +321,7 @@ convert_block(Canon *canon, Query *query, Scope *parent)
 	else
 		convert_clauses(canon, block, levels, parent == NULL);
 	canon->query_depth -= list_length(levels);
+	canon->nesting--;
 
 	block->term = TERM(canon, TERM_BLOCK, block->owners[CLAUSE_GROUP] != NULL);
 	block->term->block = block;

@@ -108,6 +108,8 @@ canon_build(Query *query)
 	if (canon->needs_nullable_subqueries)
 		canon = build(query, true);
 	term_normalize(canon->root->term);
+	/* Whatever is converted from now on is inside the root. */
+	canon->nesting = 1;
 	foreach(cell, query->targetList)
 	{
 		TargetEntry *target = lfirst(cell);

@@ -42,6 +42,7 @@ typedef struct Canon
 	int terms;
 	int depth;
 	int query_depth;
+	int nesting; /* of blocks */
 	bool in_input;
 	bool in_constraint;
 	bool keep_nullable_subqueries;
@@ -60,6 +61,9 @@ extern Node *canon_resolve(Node *expression, Scope **scope);
 
 /* The level that a Var belongs to, or NULL if that is outside the root. */
 extern Scope *canon_level(Scope *scope, Index levels_up);
+
+extern bool is_zero_offset(Node *offset);
+extern WindowClause *window_of(const WindowFunc *call, const Query *query);
 
 /* Whether values that are equal under the type's default operator are also identical. */
 extern bool equal_means_identical(Oid type, Oid collation);

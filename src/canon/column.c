@@ -234,19 +234,21 @@ own_column(Block *block, Term *term)
 static bool
 makes_identical(Block *block, Term *condition)
 {
-	OpExpr *call = (OpExpr *) condition->node;
 	Term *left;
 	Term *right;
+	Oid compared;
 
-	if (condition->kind != TERM_OPERATOR || !condition->unordered || condition->negated ||
-		!IsA(call, OpExpr) || !is_built_in(call->opno))
+	if (condition->kind != TERM_OPERATOR || !condition->unordered ||
+		!is_built_in(condition->label[0]))
 		return false;
 	left = own_column(block, term_arg(condition, 0));
 	right = own_column(block, term_arg(condition, 1));
-	return left && right && left->label[1] == right->label[1] &&
-		   equal_means_identical(left->label[1], call->inputcollid) &&
-		   equal_means_identical(exprType(linitial(call->args)), call->inputcollid) &&
-		   op_mergejoinable(call->opno, exprType(linitial(call->args)));
+	if (left == NULL || right == NULL || left->label[1] != right->label[1])
+		return false;
+	compared = term_arg(condition, 0) == left ? left->label[1] : term_arg(condition, 0)->label[0];
+	return equal_means_identical(left->label[1], condition->label[1]) &&
+		   equal_means_identical(compared, condition->label[1]) &&
+		   op_mergejoinable(condition->label[0], compared);
 }
 
 /* After `a.id = b.id`, it does not matter which of the two the rest of the block mentions. */

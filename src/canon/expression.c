@@ -124,19 +124,23 @@ convert_aggregate(Canon *canon, Aggref *call, Scope *scope)
 	return computed_by(canon, term, scope, call->agglevelsup, CONTAINS_AGGREGATE);
 }
 
+WindowClause *
+window_of(const WindowFunc *call, const Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->windowClause)
+		if (lfirst_node(WindowClause, cell)->winref == call->winref)
+			return lfirst(cell);
+	elog(ERROR, "window %u is not defined", call->winref);
+}
+
 static Term *
 convert_window(Canon *canon, WindowFunc *call, Scope *scope)
 {
 	List *targets = scope->query->targetList;
-	WindowClause *window = NULL;
+	WindowClause *window = window_of(call, scope->query);
 	Term *term;
-	ListCell *cell;
-
-	foreach(cell, scope->query->windowClause)
-		if (lfirst_node(WindowClause, cell)->winref == call->winref)
-			window = lfirst(cell);
-	if (window == NULL)
-		return refuse(canon, "it uses a window that it does not define");
 
 	term = TERM(canon, T_WindowFunc, call->winfnoid, call->wintype, call->inputcollid,
 				window->frameOptions & ~(FRAMEOPTION_NONDEFAULT | FRAMEOPTION_BETWEEN),

@@ -124,7 +124,7 @@ convert_xml_table(Canon *canon, TableFunc *table, Scope *scope)
 	List *lists[] = {table->ns_uris, table->colexprs, table->coldefexprs};
 	ListCell *cell;
 
-	canon->exposure.session |= SESSION_XML;
+	canon->exposure.session |= SESSION_XML | SESSION_FLOAT_DIGITS;
 	term_add(term, convert(canon, table->docexpr, scope));
 	term_add(term, convert(canon, table->rowexpr, scope));
 	for (size_t i = 0; i < lengthof(lists); i++)
@@ -234,7 +234,8 @@ mergeable_level(Scope *scope, RangeTblEntry *rte)
 		(!has_only_columns(query) && contain_volatile_functions((Node *) query->targetList)))
 		return NULL;
 	level = scope_make(query, parent, scope->block);
-	level->fenced = fence || scope->fenced;
+	/* OFFSET 0 is the customary way to keep outer conditions out. */
+	level->fenced = fence || scope->fenced || query->limitOffset != NULL;
 	return level;
 }
 

@@ -23,6 +23,7 @@ typedef enum Reads
 	READS_FORMATS, /* to_char and its inverses */
 	READS_LOCALE,
 	READS_QUOTING,
+	READS_ENCODING,
 	READS_XML_SETTINGS,
 	READS_ENUM,
 	READS_TEXT_SEARCH,
@@ -42,6 +43,7 @@ typedef struct Known
 
 /* In strcmp order. */
 static const Known known_functions[] = {
+	{"age", READS_TIME_ZONE},
 	{"anytextcat", PRINTS},
 	{"array_to_json", PRINTS_JSON},
 	{"array_to_string", PRINTS},
@@ -103,7 +105,7 @@ static const Known known_functions[] = {
 	{"timestamp", READS_TIME_ZONE},
 	{"timestamptz", READS_TIME_ZONE},
 	{"timetz", READS_TIME_ZONE},
-	{"timezone", READS_TIME_ZONE, true},
+	{"timezone", READS_TIME_ZONE},
 	{"to_char", READS_FORMATS},
 	{"to_date", READS_FORMATS},
 	{"to_json", PRINTS_JSON},
@@ -122,6 +124,7 @@ static const Known known_functions[] = {
 	{"websearch_to_tsquery", READS_TEXT_SEARCH, true},
 	{"xml", READS_XML_SETTINGS},
 	{"xml_is_well_formed", READS_XML_SETTINGS},
+	{"xpath", READS_XML_SETTINGS, true},
 };
 
 static int
@@ -150,10 +153,17 @@ built_in_reads(Form_pg_proc function)
 	/* Input and output functions called by name. */
 	if (function->prorettype == CSTRINGOID || takes(function, CSTRINGOID))
 		return immutable && function->prorettype == CSTRINGOID ? PRINTS : READS_UNKNOWN;
+	if (immutable && function->prorettype == BYTEAOID && strstr(name, "send") != NULL)
+		return READS_ENCODING;
+	if (immutable && known != NULL && known->reads == READS_TIME_ZONE)
+		return takes(function, TIMESTAMPTZOID) || function->prorettype == TIMESTAMPTZOID
+				   ? READS_TIME_ZONE
+				   : READS_NOTHING;
 	if (immutable)
 		return known && known->even_if_immutable ? known->reads : READS_NOTHING;
-	/* The offset of a time with no date is today's. */
-	if (function->prorettype == TIMETZOID && !takes(function, TIMESTAMPTZOID))
+	/* These take today's date: an age from one point in time, and the offset of a mere time. */
+	if (strcmp(name, "age") == 0 ||
+		(function->prorettype == TIMETZOID && !takes(function, TIMESTAMPTZOID)))
 		return READS_UNKNOWN;
 	if (known != NULL)
 		return known->reads;
@@ -224,8 +234,11 @@ note_built_in(Canon *canon, Form_pg_proc function, Oid result, bool record_known
 		case READS_QUOTING:
 			exposure->session |= SESSION_QUOTING;
 			break;
+		case READS_ENCODING:
+			exposure->session |= SESSION_ENCODING;
+			break;
 		case READS_XML_SETTINGS:
-			exposure->session |= SESSION_XML;
+			exposure->session |= SESSION_XML | SESSION_FLOAT_DIGITS;
 			break;
 		case READS_ENUM:
 			exposure->enums = true;
@@ -258,7 +271,7 @@ note_built_in(Canon *canon, Form_pg_proc function, Oid result, bool record_known
 static bool
 note_user_function(Canon *canon, Form_pg_proc function)
 {
-	canon->exposure.code = true;
+	canon->exposure.code = canon->exposure.prints = true;
 	canon->exposure.session |= SESSION_ALL_SETTINGS;
 	/* Only a superuser can install C code, and it does not look names up. */
 	if (function->prolang != ClanguageId)

@@ -446,8 +446,9 @@ convert_input(Canon *canon, Node *node, Scope *scope)
 
 		term->contains |= term->structure->contains;
 		input->may_raise = expression_may_raise(node);
-		if (!(term->contains & CONTAINS_PARAMETER) && !inside.session && !inside.code &&
-			!inside.enums && !inside.prints && !inside.varies && !over_limit(canon))
+		input->reads_session =
+			inside.session || inside.code || inside.enums || inside.prints || inside.varies;
+		if (!(term->contains & CONTAINS_PARAMETER) && !input->reads_session && !over_limit(canon))
 		{
 			if (input->may_raise)
 				guard_run(fold, input, GUARD_KEEP_LOCKS);

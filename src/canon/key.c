@@ -51,6 +51,7 @@ copy_inputs(QueryKey *key, List *inputs)
 			copy->expr = copyObject(input->expr);
 			key->computes = true;
 			key->may_raise |= input->may_raise;
+			key->reads_session |= input->reads_session;
 		}
 	}
 }
@@ -80,6 +81,7 @@ key_make(const Canon *canon)
 
 	key->row_limit = row_limit_of(block);
 	key->exposure = canon->exposure;
+	key->reads_session |= canon->exposure.session != 0;
 	key->printing = canon->printing;
 	key->printable = !OidIsValid(canon->unprintable);
 	key->functions = list_copy(canon->functions);

@@ -17,8 +17,9 @@ typedef struct QueryKey
 
 	int ninputs;
 	Input *inputs;
-	bool computes;	/* some input is not a constant */
-	bool may_raise; /* evaluating them needs a guard */
+	bool computes;		/* some input is not a constant */
+	bool reads_session; /* through its inputs or otherwise */
+	bool may_raise;		/* evaluating them needs a guard */
 
 	int ncolumns;
 	int *columns;	   /* where each output column is stored */

@@ -85,7 +85,8 @@ static void
 set_number(Source *source, int number)
 {
 	source->number = number;
-	source->color = hash_mix(number, source->rte->rtekind == RTE_RELATION ? source->rte->relid : 0);
+	source->color = hash_mix(number + ((uint64) source->block->nesting << 32),
+							 source->rte->rtekind == RTE_RELATION ? source->rte->relid : 0);
 	source->evidence = 0;
 }
 

@@ -70,7 +70,8 @@ outline_level(const Query *query, Outline *outline)
 {
 	ListCell *cell;
 
-	outline->grouped |= query->hasAggs || query->groupClause || query->groupingSets;
+	outline->grouped |=
+		query->hasAggs || query->groupClause || query->groupingSets || query->distinctClause;
 	foreach(cell, query->rtable)
 	{
 		RangeTblEntry *rte = lfirst(cell);

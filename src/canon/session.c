@@ -1,6 +1,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "pgtime.h"
 #include "tsearch/ts_cache.h"
@@ -74,6 +75,8 @@ session_write(SessionParts parts, StringInfo out)
 		write_number(out, getTSCurrentConfig(false));
 	if (parts & SESSION_ARRAY_NULLS)
 		write_number(out, Array_nulls);
+	if (parts & SESSION_ENCODING)
+		write_number(out, pg_get_client_encoding());
 	if (parts & SESSION_IDENTITY)
 		write_identity(out);
 }

@@ -17,8 +17,9 @@ typedef uint32 SessionParts;
 #define SESSION_LOCALE 0x100
 #define SESSION_TEXT_SEARCH 0x200
 #define SESSION_ARRAY_NULLS 0x400
-#define SESSION_ALL_SETTINGS 0x7FF
-#define SESSION_IDENTITY 0x800 /* role and search path */
+#define SESSION_ENCODING 0x800
+#define SESSION_ALL_SETTINGS 0xFFF
+#define SESSION_IDENTITY 0x1000 /* role and search path */
 
 extern void session_write(SessionParts parts, StringInfo out);
 

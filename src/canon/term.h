@@ -66,8 +66,9 @@ typedef struct Input
 {
 	Expr *expr;
 	InputForm form;
-	bool may_raise;	 /* or may run code that is not PostgreSQL's */
-	Const *constant; /* the value, if it is the same for every execution */
+	bool may_raise;		/* or may run code that is not PostgreSQL's */
+	bool reads_session; /* or anything else that can change */
+	Const *constant;	/* the value, if it is the same for every execution */
 	const char *bytes;
 	int length; /* of the constant, written down */
 } Input;
@@ -151,6 +152,8 @@ struct Block
 	List *having;  /* likewise */
 	List *outputs; /* as written */
 	List *equal_columns;
+	bool groups_by_distinct; /* its GROUP BY was written as DISTINCT */
+	int nesting;
 	List *grouping_keys; /* expressions, while grouping sets are in force */
 	Block *peer;		 /* while it is being compared */
 	int depth;			 /* while it is being written */

@@ -11,44 +11,6 @@
 static Shelf analyses = {.name = "cachemgr analysed definitions"};
 static bool in_progress;
 
-static bool
-collect_relations(Node *node, List **relations)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, RangeTblEntry))
-	{
-		if (((RangeTblEntry *) node)->rtekind == RTE_RELATION)
-			*relations = lappend(*relations, node);
-		return false;
-	}
-	if (IsA(node, Query))
-	{
-		Query *query = (Query *) node;
-
-		if (query->hasSubLinks || query->cteList != NIL)
-			return query_tree_walker(query, collect_relations, relations, QTW_EXAMINE_RTES_BEFORE);
-		check_stack_depth();
-		for (int i = 0; i < list_length(query->rtable); i++)
-		{
-			collect_relations(list_nth(query->rtable, i), relations);
-			collect_relations((Node *) list_nth_node(RangeTblEntry, query->rtable, i)->subquery,
-							  relations);
-		}
-		return false;
-	}
-	return expression_tree_walker(node, collect_relations, relations);
-}
-
-List *
-query_relations(Query *query)
-{
-	List *relations = NIL;
-
-	collect_relations((Node *) query, &relations);
-	return relations;
-}
-
 void
 depend_on_query_catalog(Dependencies *catalog, List *range_table, const Canon *canon)
 {
@@ -63,6 +25,21 @@ depend_on_query_catalog(Dependencies *catalog, List *range_table, const Canon *c
 	depend_on_catalog(catalog, CATALOG_CODE);
 	depend_on_catalog(catalog, CATALOG_ROLES);
 	depend_on_catalog(catalog, CATALOG_DEFINITIONS);
+}
+
+/* A function's body is read like the definition's own text, and so not with the reader's rights. */
+static bool
+expand_as_owner(Query *query, const Definition *definition)
+{
+	OwnerSwitch saved;
+	bool expanded;
+
+	if (definition == NULL || query_range_table(query, RTE_FUNCTION) == NIL)
+		return expand_functions(query)->invalItems != NIL;
+	saved = become_owner(definition, true);
+	expanded = expand_functions(query)->invalItems != NIL;
+	leave_owner(saved);
+	return expanded;
 }
 
 /* Of the definition if there is one, otherwise of the text. */
@@ -83,7 +60,8 @@ analyse(const Definition *definition, const char *sql, bool generalize)
 	analysis->parsed =
 		definition ? parse_definition(definition, generalize) : parse_select(sql, generalize);
 	analysis->query = rewrite_select(analysis->parsed.query);
-	analysis->range_table = query_relations(analysis->query);
+	analysis->expanded = expand_as_owner(analysis->query, definition);
+	analysis->range_table = query_range_table(analysis->query, RTE_RELATION);
 	analysis->canon = canon_build(analysis->query);
 	if (analysis->canon->refusal == NULL)
 		analysis->key = key_make(analysis->canon);

@@ -4,6 +4,7 @@
 
 #include "canon/key.h"
 #include "common/shelf.h"
+#include "definition/expand.h"
 #include "definition/parse.h"
 
 typedef struct Analysis
@@ -14,7 +15,8 @@ typedef struct Analysis
 	Oid owner;
 	Oid reader;
 	Parsed parsed;
-	Query *query; /* rewritten */
+	Query *query;  /* rewritten */
+	bool expanded; /* it had set-returning SQL functions */
 	Canon *canon;
 	QueryKey *key;	   /* NULL if it is refused */
 	List *range_table; /* every relation that it reads, views included */
@@ -39,9 +41,6 @@ extern bool analysis_in_progress(void);
 extern ErrorData *analysis_guard(void (*work)(void *), void *argument);
 
 extern bool analysis_is_current(const Analysis *analysis);
-
-/* The RTE_RELATION entries of all of a query's levels. */
-extern List *query_relations(Query *query);
 
 /* What must stand still for the canonical form to stay true. */
 extern void depend_on_query_catalog(Dependencies *catalog, List *range_table, const Canon *canon);

@@ -98,6 +98,15 @@ find_affected(void *argument)
 	}
 }
 
+static void
+report_left_behind(const Definition *definition, const ErrorData *error)
+{
+	if (guard_was_blocked(error))
+		ereport(NOTICE, errmsg("cached query \"%s\" cannot follow this change", definition->name),
+				errdetail("Another transaction has locked a relation that it reads."),
+				errhint("If it shows as broken, define it again with replace => true."));
+}
+
 static List *
 meanings_before(ObjectType type, RangeVar *relation)
 {
@@ -110,12 +119,26 @@ meanings_before(ObjectType type, RangeVar *relation)
 	foreach(cell, renamed.definitions)
 	{
 		Meaning *meaning = palloc0(sizeof(Meaning));
+		ErrorData *error;
 
 		meaning->definition = lfirst(cell);
-		if (guard_run(read_meaning, meaning, GUARD_RELEASE_LOCKS) == NULL)
+		if ((error = guard_run(read_meaning, meaning, GUARD_RELEASE_LOCKS)) == NULL)
 			meanings = lappend(meanings, meaning);
+		report_left_behind(meaning->definition, error);
 	}
 	return meanings;
+}
+
+/* Nothing records which types a function's body uses. */
+static bool
+changes_what_code_means(Node *statement)
+{
+	return IsA(statement, AlterDomainStmt) ||
+		   (IsA(statement, AlterTableStmt) &&
+			((AlterTableStmt *) statement)->objtype == OBJECT_TYPE) ||
+		   (IsA(statement, RenameStmt) &&
+			(((RenameStmt *) statement)->renameType == OBJECT_ATTRIBUTE ||
+			 ((RenameStmt *) statement)->renameType == OBJECT_TYPE));
 }
 
 PendingDdl *
@@ -135,7 +158,7 @@ ddl_before(Node *statement)
 										   ((AlterObjectSchemaStmt *) statement)->relation);
 	else if (IsA(statement, AlterEnumStmt) && ((AlterEnumStmt *) statement)->oldVal != NULL)
 		pending.meanings = meanings_before(OBJECT_TYPE, NULL);
-	else
+	else if (!changes_what_code_means(statement))
 	{
 		/* A drop finds its definitions through the index, before they stop analysing. */
 		if (IsA(statement, DropStmt) || IsA(statement, DropOwnedStmt))
@@ -158,7 +181,12 @@ write_anew(void *argument)
 
 	meaning->definition->query =
 		deparse_definition(meaning->definition, meaning->analysis->parsed.query);
-	definition_update(meaning->definition);
+}
+
+static void
+save(void *definition)
+{
+	definition_update(definition);
 }
 
 /* The user's own text is kept for as long as it means what it did. */
@@ -166,10 +194,14 @@ static void
 follow_rename(Meaning *before)
 {
 	Meaning after = {before->definition};
+	ErrorData *error;
 
 	guard_run(read_meaning, &after, GUARD_RELEASE_LOCKS);
-	if (!means_the_same(before->analysis, after.analysis))
-		guard_run(write_anew, before, GUARD_KEEP_LOCKS);
+	if (means_the_same(before->analysis, after.analysis))
+		return;
+	if ((error = guard_run(write_anew, before, GUARD_RELEASE_LOCKS)) == NULL)
+		error = guard_run(save, before->definition, GUARD_KEEP_LOCKS);
+	report_left_behind(before->definition, error);
 }
 
 static void
@@ -205,6 +237,8 @@ ddl_after(PendingDdl *pending)
 		return;
 	}
 
+	if (changes_what_code_means(pending->statement))
+		validity_signal_code();
 	CommandCounterIncrement();
 	if (IsA(pending->statement, RenameStmt) &&
 		((RenameStmt *) pending->statement)->renameType == OBJECT_ROLE)
@@ -221,9 +255,10 @@ ddl_relation_dropped(Oid relation)
 
 	if (get_rel_persistence(relation) == RELPERSISTENCE_TEMP || IsBinaryUpgrade)
 		return;
-	if (name != NULL && strcmp(name, DEFINITIONS_TABLE) == 0)
+	if (relation == definitions_relation())
 	{
 		validity_signal_definitions();
+		store_remove(MyDatabaseId, NULL, PG_UINT64_MAX);
 		return;
 	}
 	foreach(cell, index_naming(relation))

@@ -3,6 +3,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 
+#include "canon/canon.h"
 #include "canon/input.h"
 #include "definition/generalize.h"
 
@@ -68,7 +69,9 @@ generalize(Node *node, List **found)
 		Query *query = query_tree_mutator((Query *) node, generalize, found, 0);
 
 		query->limitCount = to_parameter(query->limitCount, NULL, found);
-		query->limitOffset = to_parameter(query->limitOffset, NULL, found);
+		/* OFFSET 0 by itself is no limit, and a parameter in its place would be one. */
+		if (query->limitCount != NULL || !is_zero_offset(query->limitOffset))
+			query->limitOffset = to_parameter(query->limitOffset, NULL, found);
 		return (Node *) query;
 	}
 

@@ -129,7 +129,7 @@ add_dependencies(Filing *filing, const Analysis *analysis)
 	foreach(cell, analysis->canon->types)
 		if (lfirst_oid(cell) >= FirstNormalObjectId)
 			depend_on_type(&filing->dependencies, lfirst_oid(cell));
-	if (calls_user_function(analysis->canon))
+	if (analysis->expanded || calls_user_function(analysis->canon))
 		depend_on_catalog(&filing->dependencies, CATALOG_CODE);
 }
 
@@ -139,7 +139,7 @@ file(const Definition *definition, const Analysis *analysis, TransactionId creat
 	const Block *block = analysis->canon->root;
 	Filing filing = {.broken = analysis->canon->refusal};
 
-	add_relations(&filing, query_relations(analysis->parsed.query), NAMED);
+	add_relations(&filing, query_range_table(analysis->parsed.query, RTE_RELATION), NAMED);
 	add_relations(&filing, analysis->range_table, READ);
 	add_dependencies(&filing, analysis);
 	if (filing.broken == NULL)
@@ -152,6 +152,7 @@ file(const Definition *definition, const Analysis *analysis, TransactionId creat
 		probes_of_container(block, &alternatives);
 		hashes_add(&filing.probes, least_crowded(&alternatives));
 		outline_gates(block, &filing.gates);
+		hashes_add(&filing.gates, GATE_OF_ANY_DEFINITION);
 	}
 	else
 		depend_on_catalog(&filing.dependencies, CATALOG_ANY);
@@ -204,11 +205,9 @@ index_add(const Definition *definition, const Analysis *analysis)
 bool
 index_remove(const Definition *definition, bool wait)
 {
-	uint64 id = definition->id;
-
 	if (!definition_delete(definition, wait))
 		return false;
-	store_remove(MyDatabaseId, &(Hashes){1, &id}, PG_UINT64_MAX);
+	store_remove_definition(definition->id, PG_UINT64_MAX);
 	return true;
 }
 

@@ -7,6 +7,8 @@
 
 #include "definition/analysis.h"
 
+#define GATE_OF_ANY_DEFINITION 0
+
 typedef enum Urgency
 {
 	IF_DUE,	   /* for any statement: a few loads when there is nothing to do */

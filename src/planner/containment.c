@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "common/hash.h"
 #include "planner/containment.h"
 #include "planner/implication.h"
 #include "planner/rewrite.h"
@@ -42,6 +43,43 @@ is_safe_to_run(Containment *containment)
 			list_difference_oid(containment->definition->canon->trusted_functions,
 								containment->canon->trusted_functions) == NIL,
 		"the definition calls a function that the query does not, and belongs to another role");
+}
+
+static uint64
+relations_of(const Block *block)
+{
+	uint64 sum = 0;
+	ListCell *cell;
+
+	foreach(cell, block->sources)
+		sum += hash_mix(0, ((Source *) lfirst(cell))->rte->rtekind == RTE_RELATION
+							   ? ((Source *) lfirst(cell))->rte->relid
+							   : 0);
+	return sum;
+}
+
+static bool
+match_from(Containment *containment)
+{
+	Block *defined = containment->defined;
+	Block *given = containment->given;
+
+	containment->closeness = same_clause(containment, CLAUSE_FROM)			? SAME_FROM
+							 : relations_of(defined) == relations_of(given) ? SAME_RELATIONS
+																			: OTHER_RELATIONS;
+	if (containment->closeness == SAME_FROM)
+		return true;
+	if (containment->closeness == OTHER_RELATIONS)
+		return holds(containment, false,
+					 "the query and the definition have different relations in FROM");
+	if (terms_equal(&(Comparison){.ignore_policies = true}, defined->clauses[CLAUSE_FROM],
+					given->clauses[CLAUSE_FROM]))
+		return holds(
+			containment, false,
+			"the query is under other row-security policies than the definition; a view applies its owner's");
+	return holds(
+		containment, false,
+		"the FROM clauses differ: in a kind of join, the condition of an outer join, ONLY, a subquery or a set operation");
 }
 
 static bool
@@ -104,8 +142,6 @@ is_limit_within(const Containment *containment)
 			Term *term = term_arg(limits[side], part);
 			Const *constant = term->input ? term->input->constant : NULL;
 
-			if (part == 1 && term->kind == TERM_LIST)
-				continue;
 			/* The label says WITH TIES. */
 			if (limits[side]->label[0] || constant == NULL || constant->constisnull ||
 				(values[side][part] = DatumGetInt64(constant->constvalue)) < 0)
@@ -152,6 +188,8 @@ can_do_the_rest(Containment *containment)
 {
 	static const Clause clauses[] = {CLAUSE_GROUP, CLAUSE_SETS, CLAUSE_DISTINCT, CLAUSE_LIMIT};
 	Block *given = containment->given;
+	bool reordered =
+		containment->defined->owners[CLAUSE_SORT] != NULL && !containment->done[CLAUSE_SORT];
 
 	for (size_t i = 0; i < lengthof(clauses); i++)
 		if (given->owners[clauses[i]] != NULL && given->owners[clauses[i]] != given->scope &&
@@ -160,10 +198,12 @@ can_do_the_rest(Containment *containment)
 				containment, false,
 				"a subquery groups or limits its rows in a way that the definition does not");
 	return holds(containment,
-				 !(given->clauses[CLAUSE_FROM]->contains & CONTAINS_SORT) ||
-					 containment->defined->owners[CLAUSE_SORT] == NULL ||
-					 containment->done[CLAUSE_SORT],
-				 "the definition's ORDER BY has undone the order of a subquery");
+				 !reordered || !(given->clauses[CLAUSE_FROM]->contains & CONTAINS_SORT),
+				 "the definition's ORDER BY has undone the order of a subquery") &&
+		   holds(containment,
+				 !reordered || given->owners[CLAUSE_SORT] ||
+					 !(given->owners[CLAUSE_LIMIT] || given->scope->query->hasDistinctOn),
+				 "the query has no ORDER BY, so the definition's would decide which rows it keeps");
 }
 
 static bool
@@ -189,7 +229,7 @@ match_grouping(Containment *containment)
 		containment->same_rows = false;
 		return holds(
 			containment, defined->having == NIL && !has_grouping_sets(defined),
-			"the query groups differently, and a definition with HAVING or grouping sets cannot be regrouped");
+			"a definition with HAVING or grouping sets only serves queries that group and filter rows as it does");
 	}
 
 	/* A grand total has its row even when no row passes, so it cannot be filtered afterwards. */
@@ -228,10 +268,7 @@ contain(Analysis *definition, Canon *canon, bool given_values)
 							.comparison.given_values = given_values,
 							.same_rows = true};
 	common->defined->peer = common->given;
-	common->same_from = same_clause(common, CLAUSE_FROM);
-	if (!holds(
-			common, common->same_from,
-			"the query reads other relations, joins them in another way, or is under other row-security policies") ||
+	if (!match_from(common) ||
 		!subtract_conditions(common, common->defined->where, common->given->where,
 							 &common->where) ||
 		!is_safe_to_run(common))

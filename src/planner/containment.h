@@ -16,6 +16,13 @@ typedef enum Grain
 	GRAIN_FINER_GROUP /* a part of one */
 } Grain;
 
+typedef enum Closeness
+{
+	OTHER_RELATIONS,
+	SAME_RELATIONS,
+	SAME_FROM
+} Closeness;
+
 typedef struct Containment
 {
 	Analysis *definition;
@@ -33,7 +40,7 @@ typedef struct Containment
 
 	Query *rewritten;	/* with an empty range table: the caller adds relation 1 */
 	const char *reason; /* or why there is none */
-	bool same_from;
+	Closeness closeness;
 } Containment;
 
 extern Containment *contain(Analysis *definition, Canon *canon, bool given_values);

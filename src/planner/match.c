@@ -1,6 +1,12 @@
 #include "postgres.h"
 
+#include "access/table.h"
+#include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "canon/outline.h"
 #include "definition/index.h"
@@ -61,8 +67,60 @@ size_of(const Analysis *definition)
 	return definition->canon->root->owners[CLAUSE_GROUP] ? 1e15 : 1e18;
 }
 
+static bool
+may_change_settings(Oid function, void *unused)
+{
+	return function != F_NEXTVAL && function != F_RANDOM && function != F_GEN_RANDOM_UUID &&
+		   function != F_CLOCK_TIMESTAMP && func_volatile(function) == PROVOLATILE_VOLATILE;
+}
+
+static bool
+runs_triggers_early(const Query *query)
+{
+	Relation target = table_open(rt_fetch(query->resultRelation, query->rtable)->relid, NoLock);
+	const TriggerDesc *triggers = target->trigdesc;
+	bool runs =
+		target->rd_rel->relkind != RELKIND_RELATION ||
+		(triggers && (triggers->trig_insert_before_statement || triggers->trig_insert_before_row ||
+					  triggers->trig_update_before_statement || triggers->trig_update_before_row));
+
+	table_close(target, NoLock);
+	return runs;
+}
+
+/* An entry is chosen before the statement runs, and set_config() may come before the part does. */
+static bool
+may_change_session(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return (((Query *) node)->resultRelation != 0 && runs_triggers_early((Query *) node)) ||
+			   query_tree_walker((Query *) node, may_change_session, unused, 0);
+	return check_functions_in_node(node, may_change_settings, unused) ||
+		   expression_tree_walker(node, may_change_session, unused);
+}
+
+/* NULL if the definition can stand for the level that was compared with it. */
+static const char *
+why_unusable(const Containment *found, Query *statement)
+{
+	bool reads_session = found->definition->key->reads_session;
+	ListCell *cell;
+
+	if (found->rewritten == NULL)
+		return found->reason;
+	if (!bindings_complete(found->definition, found->comparison.pairs))
+		return "the query gives no single value for one of the definition's parameters";
+	foreach(cell, found->comparison.pairs)
+		reads_session |= ((InputPair *) lfirst(cell))->given->reads_session;
+	if (reads_session && may_change_session((Node *) statement, NULL))
+		return "the definition depends on settings, which a volatile function or a trigger in the statement could change";
+	return NULL;
+}
+
 static Containment *
-best_container(Matcher *matcher, Canon *canon)
+best_container(Matcher *matcher, Canon *canon, Query *statement)
 {
 	Hashes ids = index_containers(canon->root);
 	Hashes equals = index_equals(canon->root);
@@ -80,7 +138,7 @@ best_container(Matcher *matcher, Canon *canon)
 			(best != NULL && size_of(definition) >= size_of(best->definition)))
 			continue;
 		found = contain(definition, canon, matcher->filling != NULL);
-		if (found->rewritten != NULL && bindings_complete(definition, found->comparison.pairs))
+		if (found->rewritten != NULL && why_unusable(found, statement) == NULL)
 			best = found;
 	}
 	return best;
@@ -108,7 +166,7 @@ find_parts(Node *node, Search *search)
 	{
 		Canon *canon =
 			level == search->statement && matcher->canon ? matcher->canon : canon_build(level);
-		Containment *found = best_container(matcher, canon);
+		Containment *found = best_container(matcher, canon, search->statement);
 
 		if (found != NULL)
 		{
@@ -164,14 +222,16 @@ match_statement(Query *statement, Matcher *matcher)
 typedef struct Inquiry
 {
 	Analysis *definition;
+	Query *statement;
 	const char *reason;
-	bool same_from;
+	Closeness closeness;
 } Inquiry;
 
 static bool
 is_contained(Node *node, Inquiry *inquiry)
 {
 	Containment *found;
+	const char *reason;
 
 	if (node == NULL)
 		return false;
@@ -179,16 +239,13 @@ is_contained(Node *node, Inquiry *inquiry)
 		return expression_tree_walker(node, is_contained, inquiry);
 
 	found = contain(inquiry->definition, canon_build((Query *) node), false);
-	if (found->rewritten != NULL && bindings_complete(found->definition, found->comparison.pairs))
+	if ((reason = why_unusable(found, inquiry->statement)) == NULL)
 		return true;
 	/* The level that came closest has the most useful reason. */
-	if (inquiry->reason == NULL || (found->same_from && !inquiry->same_from))
+	if (inquiry->reason == NULL || found->closeness > inquiry->closeness)
 	{
-		inquiry->same_from = found->same_from;
-		inquiry->reason =
-			found->reason
-				? found->reason
-				: "the query gives no single value for one of the definition's parameters";
+		inquiry->closeness = found->closeness;
+		inquiry->reason = reason;
 	}
 	return query_tree_walker((Query *) node, is_contained, inquiry, 0);
 }
@@ -196,7 +253,7 @@ is_contained(Node *node, Inquiry *inquiry)
 const char *
 match_mismatch(Query *query, Analysis *definition)
 {
-	Inquiry inquiry = {definition};
+	Inquiry inquiry = {definition, query};
 
 	return is_contained((Node *) query, &inquiry) ? NULL : inquiry.reason;
 }

@@ -94,7 +94,8 @@ get_relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column, Var
 
 	if (entry == NULL)
 		return next_get_relation_stats && next_get_relation_stats(root, rte, column, out);
-	values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum(entry->distinct[column - 1]);
+	values[Anum_pg_statistic_stadistinct - 1] =
+		Float4GetDatum((float4) entry->columns[column - 1].distinct);
 	for (int i = Anum_pg_statistic_stanumbers1 - 1; i < Natts_pg_statistic; i++)
 		nulls[i] = true;
 	catalog = table_open(StatisticRelationId, AccessShareLock);
@@ -158,15 +159,32 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, L
 static const CustomPathMethods path_methods = {"CacheScan", make_plan};
 
 static void
+set_widths(RelOptInfo *rel, const Entry *entry)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->reltarget->exprs)
+	{
+		Var *var = lfirst(cell);
+		int32 width;
+
+		if (!IsA(var, Var) || var->varno != rel->relid)
+			continue;
+		width = (int32) Max(entry->columns[var->varattno - 1].raw_bytes / entry->rows, 1);
+		rel->reltarget->width += width - rel->attr_widths[var->varattno - rel->min_attr];
+		rel->attr_widths[var->varattno - rel->min_attr] = width;
+	}
+}
+
+static void
 add_stored_path(PlannerInfo *root, RelOptInfo *rel, int number)
 {
 	const PartStatistics *part = &statistics[number];
 	CustomPath *custom = makeNode(CustomPath);
 	Path *path = &custom->path;
 
-	if (part->entry != NULL && part->entry->rows > 0 && part->entry->ncolumns > 0)
-		rel->reltarget->width = (int) (part->entry->raw_bytes / part->entry->rows *
-									   list_length(rel->reltarget->exprs) / part->entry->ncolumns);
+	if (part->entry != NULL && part->entry->rows > 0)
+		set_widths(rel, part->entry);
 	path->pathtype = T_CustomScan;
 	path->parent = rel;
 	path->pathtarget = rel->reltarget;

@@ -3,31 +3,39 @@
 #include "access/xlog.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "parser/parsetree.h"
 #include "tcop/tcopprot.h"
 #include "utils/snapmgr.h"
 
 #include "canon/outline.h"
+#include "common/guard.h"
+#include "common/hash.h"
 #include "common/settings.h"
 #include "definition/index.h"
 #include "planner/paths.h"
 #include "planner/plan.h"
 #include "planner/stub.h"
 
-/* WHERE CURRENT OF needs the scan of a table, which these clauses and inner joins hide. */
-static bool
-may_be_updatable(const Query *query)
-{
-	List *from = query->jointree->fromlist;
-	RangeTblEntry *rte;
+#define FRUITLESS_EXPANSIONS 128
 
-	if (query->hasAggs || query->groupClause || query->distinctClause || query->hasWindowFuncs ||
-		list_length(from) > 1)
-		return false;
-	if (from == NIL || IsA(linitial(from), JoinExpr))
-		return from == NIL || linitial_node(JoinExpr, from)->jointype != JOIN_INNER;
-	rte = rt_fetch(linitial_node(RangeTblRef, from)->rtindex, query->rtable);
-	return rte->rtekind != RTE_SUBQUERY || may_be_updatable(rte->subquery);
+/* Whether WHERE CURRENT OF could find the scan of a table under this node. */
+static bool
+may_be_updatable(const Plan *plan)
+{
+	if (IsA(plan, Limit) || IsA(plan, Result))
+		return outerPlan(plan) != NULL && may_be_updatable(outerPlan(plan));
+	if (IsA(plan, SubqueryScan))
+		return may_be_updatable(((const SubqueryScan *) plan)->subplan);
+	/* What has no outer plan is a scan, or an Append of them. */
+	return outerPlan(plan) == NULL || IsA(plan, BitmapHeapScan);
+}
+
+/* A cursor that does not say scrolls if its plan can. */
+static bool
+needs_own_plan(Plan *plan, int options)
+{
+	return (options & CURSOR_OPT_FAST_PLAN) &&
+		   (may_be_updatable(plan) ||
+			(!(options & CURSOR_OPT_NO_SCROLL) && ExecSupportsBackwardScan(plan)));
 }
 
 /* What is known without the ordinary plan. */
@@ -39,40 +47,106 @@ may_use_cache(const Query *query, const char *text, int options)
 		query->rtable == NIL && !query->hasSubLinks && text != debug_query_string;
 
 	return !query->hasModifyingCTE && !may_be_expression && !(options & CURSOR_OPT_SCROLL) &&
-		   !((options & CURSOR_OPT_FAST_PLAN) && may_be_updatable(query)) && !IsInParallelMode() &&
-		   !analysis_in_progress() && !HistoricSnapshotActive();
+		   !IsInParallelMode() && !analysis_in_progress() && !HistoricSnapshotActive();
 }
 
 static pg_noinline PlannedStmt *
-plan_candidate(Query *query, const char *text, int options, ParamListInfo parameters)
+plan_matched(Statement *statement, Query *query, const char *text, int options,
+			 ParamListInfo parameters)
 {
-	Statement *statement =
-		may_use_cache(query, text, options) ? statement_for(query, text, parameters) : NULL;
-	/* A cursor that does not say scrolls if its plan can. */
-	bool may_scroll = (options & CURSOR_OPT_FAST_PLAN) && !(options & CURSOR_OPT_NO_SCROLL);
+	bool is_cursor = options & CURSOR_OPT_FAST_PLAN;
 	PlannedStmt *plain = NULL;
 
-	if (statement == NULL || statement->key == NULL || may_scroll ||
+	if (statement == NULL || statement->key == NULL || is_cursor ||
 		stub_needs_plain_plan(statement))
 		plain = plan_plainly(query, text, options, parameters);
 
 	/* Rows that are locked or being updated may have to be read again. */
-	if (statement == NULL || (may_scroll && ExecSupportsBackwardScan(plain->planTree)) ||
-		(plain != NULL && plain->rowMarks != NIL))
+	if (statement == NULL ||
+		(plain != NULL && (plain->rowMarks != NIL || needs_own_plan(plain->planTree, options))))
 		return plain;
 	return statement->key ? stub_make(statement, query, options, plain)
 						  : attach_handle(plain, statement, options, parameters == NULL);
 }
 
+typedef struct Expansion
+{
+	Query *query;
+	PlannerGlobal *dependencies;
+} Expansion;
+
+static void
+expand(void *argument)
+{
+	Expansion *expansion = argument;
+
+	expansion->query = copyObject(expansion->query);
+	expansion->dependencies = expand_functions(expansion->query);
+}
+
+/* Of the functions that could be expanded and the relations beside them; 0 if there are none. */
+static uint64
+expansion_signature(Query *query, List *functions)
+{
+	uint64 signature = 0;
+	ListCell *cell;
+
+	foreach(cell, functions)
+		if (OidIsValid(expandable_function(lfirst(cell))))
+			signature = hash_mix(signature, expandable_function(lfirst(cell)));
+	if (signature != 0)
+		foreach(cell, query_range_table(query, RTE_RELATION))
+			signature = hash_mix(signature, lfirst_node(RangeTblEntry, cell)->relid);
+	return signature;
+}
+
+/* NULL if expanding the query's functions shows no definition. */
+static pg_noinline PlannedStmt *
+plan_expanded(Query *query, List *functions, const char *text, int options,
+			  ParamListInfo parameters)
+{
+	/* Expanding parses the bodies, which the planner does again: not twice in vain. */
+	static uint64 fruitless[FRUITLESS_EXPANSIONS];
+	uint64 signature = expansion_signature(query, functions);
+	uint64 *remembered = &fruitless[signature % FRUITLESS_EXPANSIONS];
+	uint64 attempt =
+		hash_mix(signature + validity_now(), pg_atomic_read_u64(&registry_database()->version));
+	Expansion expansion = {query};
+	Statement *statement;
+	PlannedStmt *plan;
+
+	if (signature == 0 || *remembered == attempt || !may_use_cache(query, text, options) ||
+		guard_run(expand, &expansion, GUARD_KEEP_LOCKS) != NULL)
+		return NULL;
+	if (!outline_has_prospects(expansion.query, registry_gate_open))
+		*remembered = attempt;
+	if (*remembered == attempt ||
+		(statement = statement_for(expansion.query, text, parameters)) == NULL)
+		return NULL;
+	plan = plan_matched(statement, query, text, options, parameters);
+	plan->invalItems = list_concat_copy(plan->invalItems, expansion.dependencies->invalItems);
+	plan->dependsOnRole |= expansion.dependencies->dependsOnRole;
+	return plan;
+}
+
 PlannedStmt *
 plan_statement(Query *query, const char *text, int options, ParamListInfo parameters)
 {
-	if ((query->commandType == CMD_SELECT || query->commandType == CMD_INSERT) &&
-		cachemgr.enabled && cachemgr.max_memory_kb > 0 && !RecoveryInProgress() && !IsBinaryUpgrade)
-	{
-		index_update(IF_DUE);
-		if (outline_has_prospects(query, registry_gate_open))
-			return plan_candidate(query, text, options, parameters);
-	}
+	List *functions;
+	PlannedStmt *plan;
+
+	if ((query->commandType != CMD_SELECT && query->commandType != CMD_INSERT) ||
+		!cachemgr.enabled || cachemgr.max_memory_kb == 0 || RecoveryInProgress() || IsBinaryUpgrade)
+		return plan_plainly(query, text, options, parameters);
+
+	index_update(IF_DUE);
+	if (!registry_gate_open(GATE_OF_ANY_DEFINITION))
+		return plan_plainly(query, text, options, parameters);
+	if ((functions = query_range_table(query, RTE_FUNCTION)) != NIL &&
+		(plan = plan_expanded(query, functions, text, options, parameters)) != NULL)
+		return plan;
+	if (outline_has_prospects(query, registry_gate_open) && may_use_cache(query, text, options))
+		return plan_matched(statement_for(query, text, parameters), query, text, options,
+							parameters);
 	return plan_plainly(query, text, options, parameters);
 }

@@ -91,7 +91,7 @@ translate_targets(Query *query, List *targets, Translation *translation)
 			postponed = lappend(postponed, target);
 	}
 
-	query->hasWindowFuncs = translation->computes_windows;
+	translation->in_window = query->hasWindowFuncs = translation->computes_windows;
 	query->windowClause =
 		query->hasWindowFuncs ? (List *) translate((Node *) query->windowClause, translation) : NIL;
 	foreach(cell, postponed)
@@ -146,6 +146,11 @@ rewrite(Containment *containment, bool sorts)
 	List *having = translate_conditions(containment->having, false, &translation);
 
 	*query = *scope->query;
+	if (containment->given->owners[CLAUSE_GROUP] == scope && containment->given->groups_by_distinct)
+	{
+		query->groupClause = query->distinctClause;
+		query->distinctClause = NIL;
+	}
 	drop_what_is_done(query, containment->done);
 	if (!sorts)
 		query->sortClause = NIL;
@@ -181,11 +186,38 @@ has_merged_levels(const Scope *scope)
 	return false;
 }
 
+/* Only the equalities that the definition has applied hold in its rows. */
+static List *
+defined_equal_columns(const Containment *containment)
+{
+	List *classes = NIL;
+	ListCell *class;
+	ListCell *member;
+
+	foreach(class, containment->defined->equal_columns)
+	{
+		List *columns = NIL;
+
+		foreach(member, (List *) lfirst(class))
+		{
+			const Term *defined = lfirst(member);
+			Size size = offsetof(Term, label) + defined->nlabel * sizeof(uint32);
+			Term *column = memcpy(palloc(size), defined, size);
+
+			column->source = list_nth(containment->given->sources, defined->source->number);
+			columns = lappend(columns, column);
+		}
+		classes = lappend(classes, columns);
+	}
+	return classes;
+}
+
 Query *
 rewrite_over_definition(Containment *containment)
 {
 	Block *given = containment->given;
 	List *grouping_keys = given->grouping_keys;
+	List *equal_columns = given->equal_columns;
 	bool sorts = given->owners[CLAUSE_SORT] == given->scope;
 	Query *query;
 
@@ -196,6 +228,7 @@ rewrite_over_definition(Containment *containment)
 								  "the query has grouping sets over a view or subquery");
 		given->grouping_keys = NIL;
 	}
+	given->equal_columns = defined_equal_columns(containment);
 	query = rewrite(containment, sorts);
 
 	/* The keys of an order that the entry has anyway need not be stored. */
@@ -208,5 +241,6 @@ rewrite_over_definition(Containment *containment)
 			containment->reason = reason;
 	}
 	given->grouping_keys = grouping_keys;
+	given->equal_columns = equal_columns;
 	return query;
 }

@@ -39,7 +39,7 @@ keep(Statement *statement, Query *query, const Matcher *matcher)
 	ListCell *cell;
 
 	statement->query = copyObject(query);
-	statement->range_table = query_relations(statement->query);
+	statement->range_table = query_range_table(statement->query, RTE_RELATION);
 	statement->has_subqueries = query->hasSubLinks || query->cteList != NIL;
 	foreach(cell, query->rtable)
 		statement->has_subqueries |= lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY;

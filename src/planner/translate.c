@@ -55,13 +55,14 @@ is_usable(Term *output, Node *node, const Translation *translation)
 {
 	const Containment *containment = translation->containment;
 	const Query *query = containment->given->scope->query;
+	bool has_keys = containment->given->clauses[CLAUSE_GROUP]->args != NIL;
 	bool regroups = !containment->done[CLAUSE_GROUP] && containment->given->owners[CLAUSE_GROUP];
 
 	if ((output->contains & CONTAINS_WINDOW) && !containment->same_rows)
 		return false;
 	/* A stored column has no value in a grand total's row, nor where a grouping set nulls it. */
 	if (regroups && !IsA(node, Var) &&
-		(query->groupingSets != NIL || (!translation->per_row && query->groupClause == NIL)))
+		(query->groupingSets != NIL || (!translation->per_row && !has_keys)))
 		return false;
 	if (containment->grain == GRAIN_ROW ||
 		(containment->grain == GRAIN_GROUP && !translation->per_row))
@@ -119,6 +120,8 @@ translate_column(Var *var, Translation *translation)
 	Scope *scope = translation->scope;
 	Scope *level = canon_level(scope, var->varlevelsup);
 	Node *behind = canon_resolve((Node *) var, &scope);
+	RangeTblEntry *rte;
+	const char *name;
 
 	if (level == NULL)
 	{
@@ -130,14 +133,26 @@ translate_column(Var *var, Translation *translation)
 	if (behind != (Node *) var)
 		return translate_in(behind, translation, scope, 0, translation->per_row);
 	if (var->varattno == 0)
-		return cannot_contain(containment, "the query needs a whole row");
+		return cannot_contain(
+			containment,
+			"the query needs a whole row, and the definition does not return one with the same fields and field names");
+	rte = rt_fetch(var->varno, level->query->rtable);
+	name = get_rte_attribute_name(rte, var->varattno);
+	if (list_length(containment->given->sources) > 1)
+		name = psprintf("%s.%s", rte->eref->aliasname, name);
+	if (translation->in_window)
+		return cannot_contain(
+			containment,
+			psprintf(
+				"the query has a window of its own, or over other rows, and the definition does not return column \"%s\" for it",
+				name));
 	return cannot_contain(
 		containment,
 		psprintf(
 			containment->grain == GRAIN_ROW
 				? "the query needs column \"%s\", which the definition does not return"
 				: "the query needs column \"%s\", which the definition does not group by and return exactly",
-			get_rte_attribute_name(rt_fetch(var->varno, level->query->rtable), var->varattno)));
+			name));
 }
 
 /* Inside a subquery, only what refers to the levels being replaced is of interest. */
@@ -223,7 +238,7 @@ translate_aggregate(Aggref *call, Translation *translation)
 	return cannot_contain(
 		containment,
 		psprintf(
-			"the query needs a %s() that the definition does not return, and that cannot be computed exactly from its aggregates",
+			"the query needs %s(), which the definition does not return and which cannot be computed exactly from its aggregates",
 			get_func_name(call->aggfnoid)));
 }
 
@@ -259,8 +274,10 @@ translate_parts(Node *node, Translation *translation)
 			return cannot_contain(
 				containment,
 				"the query needs a window function that the definition does not return");
-		if (((WindowFunc *) node)->winagg &&
-			!keeps_row_order(translation, ((WindowFunc *) node)->winfnoid, false))
+		if (!keeps_row_order(
+				translation, ((WindowFunc *) node)->winfnoid,
+				!((WindowFunc *) node)->winagg &&
+					window_of((WindowFunc *) node, translation->scope->query)->orderClause))
 			return NULL;
 		translation->computes_windows = true;
 	}

@@ -11,6 +11,7 @@ typedef struct Translation
 	int depth;		  /* of subqueries inside the expression */
 	bool per_row;	  /* the value is needed before grouping */
 	bool only_equals; /* values that compare equal would do as well */
+	bool in_window;
 	bool computes_windows;
 } Translation;
 

@@ -76,7 +76,7 @@ store_batch(Fill *fill)
 	if (batch == NULL)
 		return;
 	for (int i = 0; i < fill->plan.model.ncolumns; i++)
-		fill->pin->entry->raw_bytes += batch_column_info(batch, i).raw_bytes;
+		fill->pin->entry->columns[i].raw_bytes += batch_column_info(batch, i).raw_bytes;
 	if (!store_append(fill->pin, batch, batch_size(batch)))
 		give_up_for_room(fill);
 }
@@ -116,8 +116,7 @@ fill_finish(Fill *fill)
 
 	entry = fill->pin->entry;
 	for (int i = 0; i < entry->ncolumns; i++)
-		entry->distinct[i] =
-			(float4) (entry->rows > 1 ? batch_builder_distinct(fill->builder, i) : 1);
+		entry->columns[i].distinct = entry->rows > 1 ? batch_builder_distinct(fill->builder, i) : 1;
 	INSTR_TIME_SET_CURRENT(elapsed);
 	INSTR_TIME_SUBTRACT(elapsed, fill->started);
 	entry->fill_microseconds = (int64) INSTR_TIME_GET_MICROSEC(elapsed);
@@ -128,6 +127,9 @@ fill_finish(Fill *fill)
 		store_publish(fill->pin, NULL);
 		counters_add(COUNTER_FILLS);
 		registry_count(entry->database, entry->key.definition, COUNTER_FILLS);
+		/* Nothing else would free the entry of a definition that was removed meanwhile. */
+		if (registry_unused_fills(entry->key.definition) < 0)
+			store_remove_definition(entry->key.definition, PG_UINT64_MAX);
 	}
 	registry_set_estimates(entry->key.definition,
 						   (Estimates){(double) entry->rows, fill->plan.cost});

@@ -2,7 +2,6 @@
 
 #include "libpq/libpq.h"
 #include "libpq/pqformat.h"
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "tcop/pquery.h"
 #include "utils/inval.h"
@@ -77,7 +76,6 @@ static EntryKey
 copy_key(const Entry *entry, const QueryKey *key, TupleDesc row)
 {
 	StringInfoData format;
-	uint32 encoding = pg_get_client_encoding();
 
 	initStringInfo(&format);
 	for (int i = 0; i < row->natts; i++)
@@ -86,8 +84,7 @@ copy_key(const Entry *entry, const QueryKey *key, TupleDesc row)
 
 		appendBinaryStringInfoNT(&format, (char *) column, sizeof(column));
 	}
-	appendBinaryStringInfoNT(&format, (char *) &encoding, sizeof(encoding));
-	session_write(key->printing, &format);
+	session_write(key->printing | SESSION_ENCODING, &format);
 	return (EntryKey){entry->key.definition,
 					  hash_mix_bytes(entry->serial, format.data, format.len),
 					  {(const char *) &entry->serial, sizeof(entry->serial)},

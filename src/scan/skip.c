@@ -29,8 +29,10 @@ struct BatchFilter
 static List *
 add_tests(List *tests, OpExpr *condition, PlanState *scan, const int *columns)
 {
-	Var *var = linitial(condition->args);
-	Node *value = lsecond(condition->args);
+	bool mirrored = !IsA(linitial(condition->args), Var);
+	Var *var = list_nth(condition->args, mirrored);
+	Node *value = list_nth(condition->args, !mirrored);
+	Oid comparison = mirrored ? get_commutator(condition->opno) : condition->opno;
 	Oid family;
 	int strategy;
 
@@ -39,14 +41,14 @@ add_tests(List *tests, OpExpr *condition, PlanState *scan, const int *columns)
 		op_volatile(condition->opno) != PROVOLATILE_IMMUTABLE)
 		return tests;
 	family = lookup_type_cache(var->vartype, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
-	strategy = get_op_opfamily_strategy(condition->opno, family);
+	strategy = get_op_opfamily_strategy(comparison, family);
 
 	for (int of_maximum = 0; strategy != InvalidStrategy && of_maximum < 2; of_maximum++)
 	{
 		int16 loose = of_maximum ? BTGreaterEqualStrategyNumber : BTLessEqualStrategyNumber;
 		Oid op = strategy == BTEqualStrategyNumber
 					 ? get_opfamily_member(family, var->vartype, exprType(value), loose)
-					 : condition->opno;
+					 : comparison;
 		BoundTest *test;
 
 		if (!OidIsValid(op) ||

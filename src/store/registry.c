@@ -187,7 +187,7 @@ registry_find(uint64 probe, int limit, Hashes *found)
 	if (bucket == NULL)
 		return 0;
 	count = bucket->count;
-	for (int i = 0; i < Min(count, limit); i++)
+	for (int i = count - 1; i >= Max(count - limit, 0); i--)
 		hashes_add(found, ((uint64 *) dsa_get_address(area, bucket->ids))[i]);
 	dshash_release_lock(table(BUCKETS), bucket);
 	return count;

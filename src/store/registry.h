@@ -78,7 +78,7 @@ extern void registry_forget_database(Oid database);
 /* False means that no definition of this database was filed under the gate. Takes no lock. */
 extern bool registry_gate_open(uint64 gate);
 
-/* Adds up to `limit` of the probe's definitions to `found`; returns how many it has in all. */
+/* Adds the probe's newest `limit` definitions to `found`; returns how many it has in all. */
 extern int registry_find(uint64 probe, int limit, Hashes *found);
 
 extern DefinitionAge *registry_ages(Oid database, int *count);

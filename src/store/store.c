@@ -310,8 +310,8 @@ Pin *
 store_begin(const Entry *model, Standing standing)
 {
 	Size dependencies = model->dependencies.count * sizeof(Dependency);
-	Size distinct = model->ncolumns * sizeof(float4);
-	Size size = sizeof(Entry) + dependencies + distinct + model->key.form.length +
+	Size columns = model->ncolumns * sizeof(StoredColumn);
+	Size size = sizeof(Entry) + dependencies + columns + model->key.form.length +
 				model->key.inputs.length + model->parameters.length;
 	Pin *pin = empty_pin();
 	Entry *entry = allocate(size, 0, standing);
@@ -331,7 +331,7 @@ store_begin(const Entry *model, Standing standing)
 					 .standing = standing};
 	tail = (char *) (entry + 1);
 	entry->dependencies.items = place(&tail, model->dependencies.items, dependencies);
-	entry->distinct = place(&tail, NULL, distinct);
+	entry->columns = memset(place(&tail, NULL, columns), 0, columns);
 	entry->key.form.data = place(&tail, model->key.form.data, model->key.form.length);
 	entry->key.inputs.data = place(&tail, model->key.inputs.data, model->key.inputs.length);
 	entry->parameters.data = place(&tail, model->parameters.data, model->parameters.length);
@@ -420,4 +420,12 @@ store_remove(Oid database, const Hashes *definitions, uint64 before_serial)
 				unpublish(entry, &removed);
 		}
 	unlock_queues_and_release(&removed);
+}
+
+void
+store_remove_definition(DefinitionId definition, uint64 before_serial)
+{
+	uint64 id = definition;
+
+	store_remove(MyDatabaseId, &(Hashes){1, &id}, before_serial);
 }

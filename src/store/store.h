@@ -50,6 +50,12 @@ typedef struct Chunk
 	char data[FLEXIBLE_ARRAY_MEMBER];
 } Chunk;
 
+typedef struct StoredColumn
+{
+	double distinct;
+	Size raw_bytes;
+} StoredColumn;
+
 typedef struct Entry
 {
 	Oid database;
@@ -58,9 +64,8 @@ typedef struct Entry
 	Dependencies dependencies;
 	Bytes parameters; /* the definition's $n that it was computed for, serialized */
 	int ncolumns;
-	float4 *distinct; /* for each column */
+	StoredColumn *columns;
 	int64 rows;
-	Size raw_bytes;
 	int64 fill_microseconds;
 	Chunk *chunks;
 	Size bytes;
@@ -115,5 +120,6 @@ extern uint64 store_next_serial(void);
 
 /* Removes the entries started before a serial, of some definitions (sorted) or of all (NULL). */
 extern void store_remove(Oid database, const Hashes *definitions, uint64 before_serial);
+extern void store_remove_definition(DefinitionId definition, uint64 before_serial);
 
 #endif

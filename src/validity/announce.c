@@ -4,8 +4,11 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_foreign_data_wrapper.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_statistic.h"
+#include "catalog/pg_statistic_ext_data.h"
 #include "storage/sinval.h"
+#include "utils/lsyscache.h"
 #include "utils/pgstat_internal.h"
 #include "utils/syscache.h"
 
@@ -74,6 +77,25 @@ announce_data(void)
 		announce_rows(lfirst_oid(cell));
 }
 
+/* ANALYZE invalidates a table's cached description, but changes nothing that a result shows. */
+static bool
+wrote_only_statistics(void)
+{
+	bool statistics = false;
+
+	for (PgStat_TableXactStatus *table = pgstat_get_xact_stack_level(1)->first; table != NULL;
+		 table = table->next)
+	{
+		Oid relation = table->parent->t_id;
+
+		if (relation == StatisticRelationId || relation == StatisticExtDataRelationId)
+			statistics = true;
+		else if (relation < FirstNormalObjectId && get_rel_relkind(relation) != RELKIND_TOASTVALUE)
+			return false;
+	}
+	return statistics;
+}
+
 static void
 announce_schema(void)
 {
@@ -82,20 +104,22 @@ announce_schema(void)
 	int count = xactGetCommittedInvalidationMessages(&messages, &init_file);
 	Bitmapset *slots = NULL;
 	uint32 classes = 0;
+	bool analysed;
 
 	if (count == 0)
 		return;
+	analysed = wrote_only_statistics();
 	for (const SharedInvalidationMessage *message = messages; message < messages + count; message++)
 	{
 		if (message->id == TYPEOID)
 			slots = bms_add_member(slots, slot_of(MyDatabaseId, message->cc.hashValue));
 		else if (message->id >= 0)
 			classes |= classes_of_cache(message->id);
-		else if (message->id == SHAREDINVALRELCACHE_ID && OidIsValid(message->rc.relId))
+		else if (message->id == SHAREDINVALRELCACHE_ID && OidIsValid(message->rc.relId) &&
+				 !analysed)
 			slots = bms_add_member(slots, slot_of(MyDatabaseId, message->rc.relId));
-		else if (message->id == SHAREDINVALCATALOG_ID &&
-				 message->cat.catId == ForeignDataWrapperRelationId)
-			classes |= 1 << CATALOG_DEFINITIONS;
+		else if (message->id == SHAREDINVALCATALOG_ID)
+			classes |= classes_signalled_by(message->cat.catId);
 	}
 	if (slots != NULL || classes != 0)
 		classes |= 1 << CATALOG_ANY;

@@ -1,6 +1,7 @@
 /* What this backend knows without shared memory: the messages it has handled, and its locks. */
 #include "postgres.h"
 
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_foreign_data_wrapper.h"
 #include "pgstat.h"
 #include "storage/proc.h"
@@ -48,7 +49,7 @@ static void
 note_invalidation(LocalTick *invalidated)
 {
 	*invalidated = now++;
-	if (own_changes_from == 0 && TransactionIdIsValid(GetTopTransactionIdIfAny()))
+	if (own_changes_from == 0 && MyProc != NULL && TransactionIdIsValid(MyProc->xid))
 		own_changes_from = *invalidated;
 }
 
@@ -87,6 +88,20 @@ void
 validity_signal_definitions(void)
 {
 	CacheInvalidateCatalog(ForeignDataWrapperRelationId);
+}
+
+void
+validity_signal_code(void)
+{
+	CacheInvalidateCatalog(AggregateRelationId);
+}
+
+uint32
+classes_signalled_by(Oid catalog)
+{
+	if (catalog == ForeignDataWrapperRelationId)
+		return classes_by_cache[FOREIGNDATAWRAPPEROID];
+	return catalog == AggregateRelationId ? classes_by_cache[AGGFNOID] : 0;
 }
 
 void

@@ -31,6 +31,7 @@ slot_of_class(CatalogClass class)
 
 /* The classes that a message for a system cache changes, as a bit mask. */
 extern uint32 classes_of_cache(int cache);
+extern uint32 classes_signalled_by(Oid catalog);
 
 extern void slot_announce(uint32 slot, Change change);
 extern void local_changes_reset(void);

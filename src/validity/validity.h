@@ -83,6 +83,9 @@ extern bool validity_invalidated_since(const Dependencies *dependencies, LocalTi
 /* Changes CATALOG_DEFINITIONS: for this transaction at its next command, for others at commit. */
 extern void validity_signal_definitions(void);
 
+/* The same for CATALOG_CODE. */
+extern void validity_signal_code(void);
+
 extern Size validity_shmem_size(void);
 extern void validity_shmem_init(void);
 extern void validity_init(void);
