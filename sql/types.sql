@@ -175,12 +175,12 @@ BEGIN
 END $$;
 SELECT condition, batches('SELECT i FROM sorted WHERE ' || condition)
 FROM unnest(ARRAY[
-    'i = 100', 'i < 101', 'i <= 101', 'i > 900', 'i >= 900', 'i <> 5', 'i = 0',
+    'i = 100', 'i < 101', 'i <= 101', 'i > 900', 'i >= 900', '900 < i', 'i <> 5', 'i = 0',
     'i < 5000000000', 'i > 900::int2', 'n = 10', 'n > 90.05', 'n < ''NaN''',
     'd < ''2020-02-01''', 'd > timestamp ''2022-06-19 12:00''', 'f > 950',
     'f = ''NaN''', 'f < 0', 'half < 600', 'span = ''1 mon''']) condition;
 -- These must be right, whether or not they skip.
 SELECT condition, probe('SELECT i FROM sorted WHERE ' || condition)
 FROM unnest(ARRAY[
-    '900 < i', 'i IN (5, 995)', 'i < 5 OR i > 995', 's < ''0100''', 'half IS NULL',
+    'i IN (5, 995)', 'i < 5 OR i > 995', 's < ''0100''', 'half IS NULL',
     'half IS NOT NULL', 'b > ''\x70''', 'a > ''{900}''', 'o > 3600000000']) condition;
