@@ -63,9 +63,9 @@ permutation a_define b_execute a_begin a_uncache a_select status b_execute b_exe
 permutation a_define a_begin a_uncache a_rollback b_execute b_execute status
 
 # Two transactions define the same query: one definition results, and no error.
-permutation a_begin a_define b_define a_commit status
+permutation a_begin a_define b_define a_commit b_execute status
 permutation a_begin a_define b_define a_rollback b_execute status
-permutation a_begin a_unnamed b_unnamed a_commit status
+permutation a_begin a_unnamed b_unnamed a_commit b_execute status
 permutation b_old a_define b_define b_commit b_execute status
 
 # They give one name to two queries, or remove the same definition.

@@ -72,4 +72,4 @@ permutation shut f_fill memory cancel(f_fill) open entries memory f_read read
 permutation read shut f_refresh cancel(f_refresh) open f_read
 
 # The definition goes during the fill.
-permutation shut f_fill uncache entries open f_read
+permutation shut f_fill uncache entries open f_read memory

@@ -15,7 +15,7 @@ setup
 	DO $$ BEGIN
 		PERFORM cache_query('SELECT sum(v) FROM a', lazy => true);
 		PERFORM cache_query('SELECT sum(v) FROM b', lazy => true);
-		PERFORM cache_query('SELECT a.v FROM a JOIN b USING (v)', lazy => true);
+		PERFORM cache_query('SELECT a.v FROM a JOIN b USING (v)', 'joined', lazy => true);
 		PERFORM cache_query('SELECT sum(v) FROM p WHERE k = 1', lazy => true);
 		PERFORM cache_query('SELECT max(v) FROM p WHERE k = $1', lazy => true);
 		PERFORM cache_query('SELECT k, count(*) FROM p GROUP BY k', lazy => true);
@@ -45,6 +45,7 @@ step lock_b		{ BEGIN; LOCK b; }
 step lock_p2	{ BEGIN; LOCK p2; }
 step lock_own	{ BEGIN; LOCK cachemgr_definitions; }
 step alter_b	{ ALTER TABLE b ADD extra int; }
+step rename_b	{ BEGIN; ALTER TABLE b RENAME v TO y; }
 step write_p1	{ UPDATE p1 SET v = 2; }
 step unlock		{ COMMIT; }
 
@@ -82,5 +83,6 @@ permutation literal parameter write_p1 lock_p2 literal(*) parameter(*) done unlo
 permutation lock_p2 one_group(*) done unlock
 permutation groups groups lock_p2 one_group(*) done unlock
 
-# A definition that joins two tables makes no RENAME of one wait for the other.
+# A RENAME does not wait for a definition's other table: the definition is left as it is.
 permutation lock_b rename_a(*) done unlock
+permutation rename_b rename_a(*) done unlock

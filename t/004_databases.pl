@@ -54,12 +54,13 @@ $reader->query("PREPARE total AS $total; EXECUTE total");
 $original->query('BEGIN; DROP EXTENSION cachemgr; ROLLBACK');
 like($reader->probe_twice($total), qr/^(hit|miss) hit$/, 'a rolled-back DROP EXTENSION');
 
+# Measured from another database, with nothing more run in this one.
 $reader->query('EXECUTE total');
 my $hits = $admin->statistic('hits');
 $original->query('DROP EXTENSION cachemgr');
-is($reader->query('EXECUTE total'), 1055, 'a prepared statement outlives the extension');
-is($admin->statistic('hits'), $hits, 'and no longer hits');
 is($admin->statistic('memory_bytes'), 0, 'DROP EXTENSION frees its entries');
+is($reader->query('EXECUTE total'), 1055, 'a prepared statement outlives the extension');
+is($admin->statistic('hits, memory_bytes'), "$hits|0", 'and neither hits nor fills');
 
 $original->query('UPDATE t SET v = 1; CREATE EXTENSION cachemgr');
 is($reader->probe($total), 'plain', 'a new extension has no definitions');
