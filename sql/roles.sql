@@ -227,3 +227,12 @@ CREATE ROLE regress_anne;
 SELECT clear_cache();
 DROP OWNED BY regress_bob, regress_staff;
 DROP ROLE regress_anne, regress_bob, regress_staff, regress_monitor;
+
+-- A grant on all tables is no way to define something as another role.
+CREATE ROLE regress_writer;
+GRANT ALL ON ALL TABLES IN SCHEMA public TO regress_writer;
+SET ROLE regress_writer;
+UPDATE cachemgr_definitions SET query = 'SELECT 1';
+RESET ROLE;
+DROP OWNED BY regress_writer;
+DROP ROLE regress_writer;

@@ -127,9 +127,7 @@ CALL try('SELECT nullif(v, 1)::small FROM t', 'ALTER DOMAIN small SET NOT NULL')
 CALL try('SELECT ARRAY[v]::smaller[] FROM t', 'ALTER DOMAIN smaller ADD CHECK (VALUE < 2)');
 CREATE DOMAIN hidden AS int;
 CREATE FUNCTION checked(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1::hidden::int';
-SELECT cache_query('SELECT checked(v) FROM t', 'checked'), probe('SELECT checked(v) FROM t');
-ALTER DOMAIN hidden ADD CHECK (VALUE < 2);
-SELECT probe('SELECT checked(v) FROM t');
+CALL try('SELECT checked(v) FROM t', 'ALTER DOMAIN hidden ADD CHECK (VALUE < 2)');
 CREATE FUNCTION mood_json(mood) RETURNS json IMMUTABLE RETURN '0'::json;
 CALL try('SELECT to_json(m) FROM typed', 'CREATE CAST (mood AS json) WITH FUNCTION mood_json');
 

@@ -2,8 +2,8 @@
 
 -- Everything is text, so that rows survive a dump, a restore and pg_upgrade.
 CREATE TABLE cachemgr_definitions (
-    id bigint PRIMARY KEY,
-    name text COLLATE "C" NOT NULL UNIQUE,
+    id bigint CONSTRAINT cachemgr_definitions_pkey PRIMARY KEY,
+    name text COLLATE "C" NOT NULL CONSTRAINT cachemgr_definitions_name_key UNIQUE,
     query text NOT NULL,
     owner text NOT NULL,
     settings text[] NOT NULL,
@@ -13,7 +13,7 @@ SELECT pg_catalog.pg_extension_config_dump('cachemgr_definitions', '');
 
 CREATE FUNCTION cachemgr_definitions_changed() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME';
-CREATE TRIGGER changed AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON cachemgr_definitions
+CREATE TRIGGER changed BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON cachemgr_definitions
     FOR EACH STATEMENT EXECUTE FUNCTION cachemgr_definitions_changed();
 ALTER TABLE cachemgr_definitions ENABLE ALWAYS TRIGGER changed;
 

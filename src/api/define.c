@@ -6,8 +6,10 @@
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
+#include "utils/rel.h"
 
 #include "api/api.h"
 #include "api/refresh.h"
@@ -207,13 +209,21 @@ cachemgr_clear_cache(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* The table's trigger, for a restore. It has to work without the preload. */
+/*
+ * The table's trigger, for a restore, which has to work without the preload. A row runs SQL as the
+ * role that it names, so a GRANT on all tables of the schema must not be enough to write one.
+ */
 Datum
 cachemgr_definitions_changed(PG_FUNCTION_ARGS)
 {
 	if (!CALLED_AS_TRIGGER(fcinfo))
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("cachemgr_definitions_changed() must be called as a trigger"));
+	if (!pg_class_ownercheck(RelationGetRelid(((TriggerData *) fcinfo->context)->tg_relation),
+							 GetUserId()))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be owner of table %s to change it", DEFINITIONS_TABLE),
+				errhint("Use cache_query() and uncache_query()."));
 	validity_signal_definitions();
 	return PointerGetDatum(NULL);
 }

@@ -53,7 +53,7 @@ extern void convert_from(Canon *canon, Scope *scope);
 extern Scope *mergeable_level(Scope *scope, RangeTblEntry *rte);
 
 /* functions.c */
-extern void note_function(Canon *canon, Oid function, Oid result, bool record_known);
+extern void note_function(Canon *canon, Oid oid, Oid result, bool record_known);
 
 /* The same for a function that the query calls itself, and so needs the right to. */
 extern void note_call(Canon *canon, Oid function, Oid result, bool record_known);

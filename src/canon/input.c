@@ -116,6 +116,37 @@ as_parameter(Node *node)
 }
 
 static bool
+finds_parameter(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Param))
+		return ((Param *) node)->paramkind == PARAM_EXTERN;
+	return IsA(node, Query) ? query_tree_walker((Query *) node, finds_parameter, unused, 0)
+							: expression_tree_walker(node, finds_parameter, unused);
+}
+
+bool
+has_parameters(Node *node)
+{
+	return finds_parameter(node, NULL);
+}
+
+Param *
+parameter_like(Node *node, int number)
+{
+	Param *parameter = makeNode(Param);
+
+	parameter->paramkind = PARAM_EXTERN;
+	parameter->paramid = number;
+	parameter->paramtype = exprType(node);
+	parameter->paramtypmod = exprTypmod(node);
+	parameter->paramcollid = exprCollation(node);
+	parameter->location = -1;
+	return parameter;
+}
+
+static bool
 shows_clock(Node *node, void *unused)
 {
 	if (node == NULL)

@@ -24,6 +24,11 @@ extern Node *sublink_plain_value(SubLink *link);
 /* The parameter that the expression is, casts aside, or NULL. */
 extern Param *as_parameter(Node *node);
 
+extern bool has_parameters(Node *node);
+
+/* A parameter that can take the expression's place. */
+extern Param *parameter_like(Node *node, int number);
+
 /* Whether it shows the time so finely that no two statements would agree on it. */
 extern bool input_never_repeats(Node *node);
 

@@ -33,8 +33,9 @@ shelf_item_hold(ShelfItem *item)
 void *
 shelf_item_create(Size size)
 {
-	MemoryContext context = AllocSetContextCreate(CacheMemoryContext, "cachemgr shelf item",
-												  ALLOCSET_START_SMALL_SIZES);
+	MemoryContext context =
+		AllocSetContextCreate(CacheMemoryContext, "cachemgr shelf item", 0,
+							  ALLOCSET_DEFAULT_INITSIZE, ALLOCSET_DEFAULT_INITSIZE * 8);
 	ShelfItem *item = MemoryContextAllocZero(context, size);
 
 	item->context = context;

@@ -45,13 +45,8 @@ to_parameter(Node *literal, Node *user, List **found)
 			return (Node *) ((Generalized *) lfirst(cell))->parameter;
 
 	made = palloc(sizeof(Generalized));
-	*made = (Generalized){user, exprLocation(literal), makeNode(Param),
+	*made = (Generalized){user, exprLocation(literal), parameter_like(literal, 0),
 						  expression_value((Expr *) literal, NULL)};
-	made->parameter->paramkind = PARAM_EXTERN;
-	made->parameter->paramtype = exprType(literal);
-	made->parameter->paramtypmod = -1;
-	made->parameter->paramcollid = exprCollation(literal);
-	made->parameter->location = -1;
 	*found = lappend(*found, made);
 	return (Node *) made->parameter;
 }

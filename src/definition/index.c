@@ -147,8 +147,8 @@ file(const Definition *definition, const Analysis *analysis, TransactionId creat
 		Hashes alternatives = {0};
 
 		hashes_add(&filing.probes, probe_exact(block));
-		if (analysis->parsed.nparameters > 0)
-			hashes_add(&filing.probes, probe_shape(block));
+		hashes_add(analysis->parsed.nparameters > 0 ? &filing.probes : &filing.gates,
+				   probe_shape(block));
 		probes_of_container(block, &alternatives);
 		hashes_add(&filing.probes, least_crowded(&alternatives));
 		outline_gates(block, &filing.gates);

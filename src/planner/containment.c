@@ -227,12 +227,16 @@ match_grouping(Containment *containment)
 	if (containment->grain == GRAIN_FINER_GROUP)
 	{
 		containment->same_rows = false;
-		return holds(
-			containment, defined->having == NIL && !has_grouping_sets(defined),
-			"a definition with HAVING or grouping sets only serves queries that group and filter rows as it does");
+		/* A grand total has its row even when no row passes, and a group does not. */
+		return holds(containment,
+					 defined->clauses[CLAUSE_GROUP]->args || !given->clauses[CLAUSE_GROUP]->args,
+					 "the definition is a grand total, and the query has groups") &&
+			   holds(
+				   containment, defined->having == NIL && !has_grouping_sets(defined),
+				   "a definition with HAVING or grouping sets only serves queries that group and filter rows as it does");
 	}
 
-	/* A grand total has its row even when no row passes, so it cannot be filtered afterwards. */
+	/* For the same reason, it cannot be filtered afterwards. */
 	containment->done[CLAUSE_GROUP] = true;
 	return same_clause(containment, CLAUSE_GROUP) &&
 		   (containment->where == NIL ||

@@ -5,10 +5,12 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "canon/input.h"
 #include "planner/compute.h"
 #include "planner/execution.h"
 #include "planner/parts.h"
 #include "planner/paths.h"
+#include "planner/template.h"
 
 /* Lives in a child of the executor's memory, and so do its pins. */
 typedef struct Execution
@@ -22,6 +24,7 @@ typedef struct Execution
 	Handle *handle;
 	PlannedStmt *original;
 	Query *tree;
+	ParamListInfo parameters; /* of the tree */
 
 	List *lookups; /* as the plan's feeds are numbered */
 	Lookup *whole; /* the last of them, if there is one */
@@ -83,6 +86,11 @@ plain_plan(Execution *execution)
 
 	if (!execution->handle->is_stub)
 		return execution->original;
+	if (execution->handle->literals != NIL)
+		return plan_late(
+			execution,
+			(Query *) bind_parameters((Node *) execution->tree, execution->parameters, true), NULL,
+			&planned);
 	return plan_late(execution, execution->tree,
 					 parameters && parameters->numParams > 0 ? NULL : &(Bytes){"", 0}, &planned);
 }
@@ -116,7 +124,7 @@ choose_for_whole(Execution *execution, Statement *statement)
 {
 	QueryDesc *query = execution->query;
 	Lookup *lookup = execution->whole =
-		lookup_make(&statement->whole, statement->key, query->params);
+		lookup_make(&statement->whole, statement->key, execution->parameters);
 	Feed *feed = &lookup->feed;
 
 	/*
@@ -208,7 +216,9 @@ start_matched(QueryDesc *query, int flags, Handle *handle)
 							 .query = query,
 							 .flags = flags,
 							 .handle = handle,
-							 .original = query->plannedstmt};
+							 .original = query->plannedstmt,
+							 .parameters = handle->literals ? template_parameters(handle->literals)
+															: query->params};
 	query->plannedstmt = choose(execution);
 	MemoryContextSwitchTo(caller);
 	next_start(query, flags);

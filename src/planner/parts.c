@@ -9,6 +9,10 @@
 /* A part's entry is filled once its misses have cost this share of the fill. */
 #define FILL_COST_SHARE 0.25
 
+/* Entries change size, so a plan only gives them up for good when they cost this many times more.
+ */
+#define HOPELESS_FACTOR 4
+
 typedef struct PartFill
 {
 	Lookup *lookup;
@@ -104,6 +108,30 @@ plan_with_entries(const PartsRequest *request, const PartStatistics *statistics)
 	return plan;
 }
 
+/* Unless a plan may stop early, it reads every row of its entries. */
+static bool
+reads_all(const Statement *statement)
+{
+	return !statement->query->limitCount && !statement->query->hasSubLinks;
+}
+
+Cost
+parts_hopeless_cost(const Statement *statement, const PlannedStmt *plain)
+{
+	Cost reading = 0;
+	ListCell *cell;
+
+	foreach(cell, statement->parts)
+	{
+		const Analysis *definition = ((Match *) lfirst(cell))->definition;
+
+		if (!definition->key->computes)
+			reading += stored_rows_cost(Max(registry_estimates(definition->id).rows, 0));
+	}
+	return reads_all(statement) && reading > plain->planTree->total_cost * HOPELESS_FACTOR ? reading
+																						   : 0;
+}
+
 /* Those that would have hit are not counted as anything. */
 static PlannedStmt *
 give_up(List *lookups, Outcome outcome)
@@ -159,8 +187,7 @@ parts_choose(const PartsRequest *request, List **lookups)
 		reading += stored_rows_cost(part->rows);
 	}
 
-	/* Unless it may stop early, the plan reads every row, and need not be made to be too dear. */
-	if (reading > plain_cost && !statement->query->limitCount && !statement->query->hasSubLinks)
+	if (reading > plain_cost && reads_all(statement))
 		return give_up(*lookups, BYPASS_COST);
 	plan = plan_with_entries(request, statistics);
 	if (plan->planTree->total_cost > plain_cost)

@@ -4,6 +4,7 @@
 #include "utils/memutils.h"
 
 #include "canon/input.h"
+#include "canon/probes.h"
 #include "common/hash.h"
 #include "common/settings.h"
 #include "planner/bindings.h"
@@ -40,6 +41,8 @@ keep(Statement *statement, Query *query, const Matcher *matcher)
 
 	statement->query = copyObject(query);
 	statement->range_table = query_range_table(statement->query, RTE_RELATION);
+	statement->has_literal_twin =
+		matcher->canon && registry_gate_open(probe_shape(matcher->canon->root));
 	statement->has_subqueries = query->hasSubLinks || query->cteList != NIL;
 	foreach(cell, query->rtable)
 		statement->has_subqueries |= lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY;
@@ -89,33 +92,55 @@ match(Query *query, Matcher *matcher)
 }
 
 Statement *
+statement_match(Query *query)
+{
+	return match(query, &(Matcher){0});
+}
+
+int
+statement_shelf_capacity(void)
+{
+	return Min(cachemgr.metadata_cache_size, MAX_REMEMBERED);
+}
+
+static uint64
+shelf_key(const Query *query, const char *text)
+{
+	uint64 key = hash_mix(GetUserId(), Max(query->stmt_location, 0));
+
+	return text ? hash_mix_bytes(key, text, (int) strlen(text)) : key;
+}
+
+Statement *
+statement_recall(Query *query, const char *text)
+{
+	Statement *statement = shelf_find(&remembered, shelf_key(query, text));
+
+	if (statement == NULL || !statement_is_current(statement) || !equal(statement->query, query))
+		return NULL;
+	shelf_item_hold(&statement->item);
+	return statement;
+}
+
+Statement *
 statement_for(Query *query, const char *text, ParamListInfo parameters)
 {
-	int start = Max(query->stmt_location, 0);
-	uint64 key = hash_mix(GetUserId(), start);
 	Matcher matcher = {0};
-	Statement *statement;
+	Statement *statement = statement_recall(query, text);
 
-	if (text != NULL)
-		key = hash_mix_bytes(key, text, (int) strnlen(text, MaxAllocSize));
-	statement = shelf_find(&remembered, key);
-	if (statement != NULL && statement_is_current(statement) && equal(statement->query, query))
-	{
-		shelf_item_hold(&statement->item);
+	if (statement != NULL)
 		return statement;
-	}
-
 	statement = match(query, &matcher);
 	if (statement != NULL && !matcher.incomplete)
-		shelf_put(&remembered, key, &statement->item,
-				  Min(cachemgr.metadata_cache_size, MAX_REMEMBERED));
+		shelf_put(&remembered, shelf_key(query, text), &statement->item,
+				  statement_shelf_capacity());
 
 	/* A plan for these values alone can also use a definition that has them as literals. */
 	if ((statement == NULL || statement->key == NULL) && parameters != NULL &&
 		parameters->numParams > 0)
 	{
 		Query *bound = (Query *) bind_parameters((Node *) query, parameters, true);
-		Statement *literal = equal(bound, query) ? NULL : match(bound, &(Matcher){0});
+		Statement *literal = equal(bound, query) ? NULL : statement_match(bound);
 
 		if (literal != NULL && (statement == NULL || literal->key != NULL))
 			return literal;

@@ -14,6 +14,7 @@ typedef struct Statement
 	List *range_table; /* the relations of all its levels */
 	List *functions;
 	bool has_subqueries;
+	bool has_literal_twin; /* some definition may be this statement with other literals */
 
 	/* A match of the whole, with the statement's own key. */
 	Match whole;
@@ -33,11 +34,18 @@ typedef struct Statement
 } Statement;
 
 /* These return NULL if nothing matches. The current memory context holds the result. */
+extern Statement *statement_match(Query *query);
+
+/* The same through what is remembered, and trying the parameters' values as literals too. */
 extern Statement *statement_for(Query *query, const char *text, ParamListInfo parameters);
+
+/* Only what is remembered. */
+extern Statement *statement_recall(Query *query, const char *text);
 
 /* The parts of a query that is about to fill a definition, other than that definition. */
 extern Statement *statement_for_fill(Query *query, DefinitionId filling);
 
 extern bool statement_is_current(const Statement *statement);
+extern int statement_shelf_capacity(void);
 
 #endif

@@ -6,6 +6,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
+#include "canon/input.h"
 #include "planner/paths.h"
 #include "planner/stub.h"
 
@@ -18,6 +19,7 @@ copy_handle(ExtensibleNode *new_node, const ExtensibleNode *old_node)
 	const Handle *original = (const Handle *) old_node;
 
 	copy->statement = original->statement;
+	copy->literals = copyObject(original->literals);
 	copy->options = original->options;
 	copy->is_stub = original->is_stub;
 	copy->is_generic = original->is_generic;
@@ -154,17 +156,6 @@ build_stub(Statement *statement, const PlannedStmt *plain)
 	return stub;
 }
 
-static bool
-has_parameters(Node *node, void *unused)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Param))
-		return ((Param *) node)->paramkind == PARAM_EXTERN;
-	return IsA(node, Query) ? query_tree_walker((Query *) node, has_parameters, unused, 0)
-							: expression_tree_walker(node, has_parameters, unused);
-}
-
 PlannedStmt *
 stub_make(Statement *statement, const Query *query, int options, PlannedStmt *plain)
 {
@@ -173,8 +164,7 @@ stub_make(Statement *statement, const Query *query, int options, PlannedStmt *pl
 	ListCell *cell;
 
 	/* Which partitions a plan reads depends on its parameters. */
-	if (statement->stub == NULL &&
-		(plain == NULL || !has_parameters((Node *) statement->query, NULL)))
+	if (statement->stub == NULL && (plain == NULL || !has_parameters((Node *) statement->query)))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(statement->item.context);
 

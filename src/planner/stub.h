@@ -25,6 +25,7 @@ typedef struct Handle
 {
 	ExtensibleNode node;
 	Statement *statement;
+	List *literals; /* the values of its parameters, if it is a template */
 	int options;
 	bool is_stub;
 	bool is_generic; /* it was planned without values for its parameters */

@@ -80,6 +80,14 @@ validity_init(void)
 			CacheRegisterSyscacheCallback(cache, cache_invalidated, 0);
 }
 
+static void
+flush_catalog(Oid catalog)
+{
+	/* A command that wrote nothing would not handle its own messages when it ends. */
+	GetCurrentCommandId(true);
+	CacheInvalidateCatalog(catalog);
+}
+
 /*
  * PostgreSQL discards every saved plan when this little catalog is flushed, which is just what a
  * new definition needs, and backends need not know where the definitions are kept.
@@ -87,13 +95,13 @@ validity_init(void)
 void
 validity_signal_definitions(void)
 {
-	CacheInvalidateCatalog(ForeignDataWrapperRelationId);
+	flush_catalog(ForeignDataWrapperRelationId);
 }
 
 void
 validity_signal_code(void)
 {
-	CacheInvalidateCatalog(AggregateRelationId);
+	flush_catalog(AggregateRelationId);
 }
 
 uint32

@@ -33,7 +33,7 @@ slot_of_class(CatalogClass class)
 extern uint32 classes_of_cache(int cache);
 extern uint32 classes_signalled_by(Oid catalog);
 
-extern void slot_announce(uint32 slot, Change change);
+extern void slot_announce(uint32 number, Change change);
 extern void local_changes_reset(void);
 
 #endif
