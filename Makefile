@@ -35,9 +35,11 @@ installcheck:
 endif
 
 # These need no PGXS to start: they install what is missing and build a private copy.
-.PHONY: test demo bench lint
+.PHONY: test test-drivers demo bench lint
 test:
 	@scripts/test $(TESTS)
+test-drivers:
+	@t/drivers/run $(DRIVERS)
 demo:
 	@scripts/demo
 bench:
