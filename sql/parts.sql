@@ -198,3 +198,17 @@ SELECT clear_cache(), cache_query('TABLE located', 'located');
 EXPLAIN (COSTS OFF) SELECT * FROM located WHERE id = 7;
 SELECT * FROM explain_cache('SELECT * FROM located WHERE id = 7');
 SELECT expect('hit', 'SELECT city, sum(qty) FROM located GROUP BY city');
+
+-- Longer periods roll up from shorter ones, in a zone whose midnight is sometimes skipped.
+SET TimeZone = 'America/Sao_Paulo';
+CREATE TABLE ticks AS
+SELECT at, at::timestamp AS local, 1 AS n
+FROM generate_series(timestamptz '2016-09-01', '2018-03-01', '97 minutes') at;
+ANALYZE ticks;
+SELECT count(cache_query(format('SELECT date_trunc(%L, %I), sum(n) FROM ticks GROUP BY 1', unit, col)))
+FROM (VALUES ('day', 'at'), ('hour', 'local')) AS v (unit, col);
+SELECT unit, probe(format('SELECT date_trunc(%L, at), sum(n) FROM ticks GROUP BY 1', unit)) AS from_days,
+       probe(format('SELECT date_trunc(%L, local), sum(n) FROM ticks GROUP BY 1', unit)) AS from_hours
+FROM unnest(ARRAY['minute', 'hour', 'day', 'week', 'month', 'quarter', 'year']) unit;
+SELECT clear_cache(), cache_query($$SELECT date_trunc('week', at), sum(n) FROM ticks GROUP BY 1$$, 'weeks');
+SELECT probe($$SELECT date_trunc('month', at), sum(n) FROM ticks GROUP BY 1$$);

@@ -244,7 +244,7 @@ execution_start(QueryDesc *query, int flags)
 	Handle *handle = handle_of(query->plannedstmt);
 
 	activity++;
-	if (likely(handle == NULL))
+	if (likely(handle == NULL) || handle->is_cheap)
 		next_start(query, flags);
 	else
 		start_matched(query, flags, handle);

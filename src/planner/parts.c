@@ -1,6 +1,7 @@
 #include "postgres.h"
 
 #include "common/guard.h"
+#include "planner/cheap.h"
 #include "planner/compute.h"
 #include "planner/parts.h"
 #include "planner/paths.h"
@@ -115,23 +116,6 @@ reads_all(const Statement *statement)
 	return !statement->query->limitCount && !statement->query->hasSubLinks;
 }
 
-Cost
-parts_hopeless_cost(const Statement *statement, const PlannedStmt *plain)
-{
-	Cost reading = 0;
-	ListCell *cell;
-
-	foreach(cell, statement->parts)
-	{
-		const Analysis *definition = ((Match *) lfirst(cell))->definition;
-
-		if (!definition->key->computes)
-			reading += stored_rows_cost(Max(registry_estimates(definition->id).rows, 0));
-	}
-	return reads_all(statement) && reading > plain->planTree->total_cost * HOPELESS_FACTOR ? reading
-																						   : 0;
-}
-
 /* Those that would have hit are not counted as anything. */
 static PlannedStmt *
 give_up(List *lookups, Outcome outcome)
@@ -148,6 +132,23 @@ give_up(List *lookups, Outcome outcome)
 			feed->outcome = outcome;
 	}
 	return NULL;
+}
+
+static PlannedStmt *
+give_up_for_cost(const PartsRequest *request, List *lookups, Cost with_entries)
+{
+	bool hopeless = request->handle != NULL &&
+					with_entries > request->plain->planTree->total_cost * HOPELESS_FACTOR;
+	ListCell *cell;
+
+	/* An entry for other inputs may be far smaller. */
+	foreach(cell, lookups)
+		hopeless &= !((Lookup *) lfirst(cell))->feed.key->computes;
+	if (hopeless)
+		request->handle->is_cheap = true;
+	if (hopeless && request->handle->shape != 0 && !request->statement->has_literal_twin)
+		cheap_remember(request->handle->shape, with_entries);
+	return give_up(lookups, BYPASS_COST);
 }
 
 PlannedStmt *
@@ -188,10 +189,10 @@ parts_choose(const PartsRequest *request, List **lookups)
 	}
 
 	if (reading > plain_cost && reads_all(statement))
-		return give_up(*lookups, BYPASS_COST);
+		return give_up_for_cost(request, *lookups, reading);
 	plan = plan_with_entries(request, statistics);
 	if (plan->planTree->total_cost > plain_cost)
-		return give_up(*lookups, BYPASS_COST);
+		return give_up_for_cost(request, *lookups, plan->planTree->total_cost);
 
 	foreach(cell, *lookups)
 		if (request->on_miss == ON_MISS_FILL && ((Lookup *) lfirst(cell))->feed.pin == NULL &&

@@ -24,9 +24,6 @@ typedef struct PartsRequest
 	MissPolicy on_miss;
 } PartsRequest;
 
-/* What reading the entries would cost, if that is known to be many times the plan's; or else 0. */
-extern Cost parts_hopeless_cost(const Statement *statement, const PlannedStmt *plain);
-
 /* NULL if the ordinary plan should run. Either way `lookups` gets one for each part. */
 extern PlannedStmt *parts_choose(const PartsRequest *request, List **lookups);
 

@@ -11,23 +11,13 @@
 #include "common/hash.h"
 #include "common/settings.h"
 #include "definition/index.h"
-#include "planner/parts.h"
+#include "planner/cheap.h"
 #include "planner/paths.h"
 #include "planner/plan.h"
 #include "planner/stub.h"
 #include "planner/template.h"
 
 #define FRUITLESS_EXPANSIONS 128
-#define CHEAP_SHAPES 128
-
-/* Statements, such as key lookups, that an entry could serve, but only at many times their cost. */
-typedef struct CheapShape
-{
-	uint64 shape;
-	Cost reading;
-} CheapShape;
-
-static CheapShape cheap_shapes[CHEAP_SHAPES];
 
 /* Whether WHERE CURRENT OF could find the scan of a table under this node. */
 static bool
@@ -62,10 +52,9 @@ may_use_cache(const Query *query, const char *text, int options)
 		   !IsInParallelMode() && !analysis_in_progress() && !HistoricSnapshotActive();
 }
 
-/* Sets `reading` if the statement has parts that are not worth a look. */
 static PlannedStmt *
 plan_matched(Statement *statement, Query *query, const char *text, int options,
-			 ParamListInfo parameters, Cost *reading)
+			 ParamListInfo parameters)
 {
 	bool is_cursor = options & CURSOR_OPT_FAST_PLAN;
 	PlannedStmt *plain = NULL;
@@ -78,11 +67,8 @@ plan_matched(Statement *statement, Query *query, const char *text, int options,
 	if (statement == NULL ||
 		(plain != NULL && (plain->rowMarks != NIL || needs_own_plan(plain->planTree, options))))
 		return plain;
-	if (statement->key != NULL)
-		return stub_make(statement, query, options, plain);
-	if ((*reading = parts_hopeless_cost(statement, plain)) > 0)
-		return plain;
-	return attach_handle(plain, statement, options, parameters == NULL);
+	return statement->key ? stub_make(statement, query, options, plain)
+						  : attach_handle(plain, statement, options, parameters == NULL);
 }
 
 static pg_noinline PlannedStmt *
@@ -90,34 +76,31 @@ plan_candidate(Query *query, const char *text, int options, ParamListInfo parame
 {
 	Statement *statement = statement_recall(query, text);
 	List *literals = NIL;
-	Cost reading = 0;
 	uint64 shape;
-	CheapShape *cheap;
 	PlannedStmt *plan;
+	Handle *handle;
 
-	if (statement != NULL)
-		return plan_matched(statement, query, text, options, parameters, &reading);
+	if (statement != NULL && statement->key != NULL)
+		return plan_matched(statement, query, text, options, parameters);
 
 	shape = statement_shape(query, text);
-	cheap = &cheap_shapes[shape % CHEAP_SHAPES];
-	if (cheap->shape == shape)
+	if (cheap_is_known(shape))
 	{
-		/* Other literals may make it dear after all; then the next one is matched again. */
 		plan = plan_plainly(query, text, options, parameters);
-		if (plan->planTree->total_cost > cheap->reading)
-			cheap->shape = 0;
+		cheap_confirm(shape, plan->planTree->total_cost);
 		return plan;
 	}
 
-	if ((statement = template_find(query, shape, &literals)) == NULL &&
+	if (statement == NULL && (statement = template_find(query, shape, &literals)) == NULL &&
 		(statement = statement_for(query, text, parameters)) != NULL && statement->key != NULL &&
 		!stub_needs_plain_plan(statement))
 		template_learn(statement, shape);
-	plan = plan_matched(statement, query, text, options, parameters, &reading);
-	if (literals != NIL && handle_of(plan) != NULL)
-		handle_of(plan)->literals = literals;
-	if (statement != NULL && reading > 0 && !statement->has_literal_twin)
-		*cheap = (CheapShape){shape, reading};
+	plan = plan_matched(statement, query, text, options, parameters);
+	if ((handle = handle_of(plan)) != NULL)
+	{
+		handle->literals = literals;
+		handle->shape = shape;
+	}
 	return plan;
 }
 
@@ -175,7 +158,7 @@ plan_expanded(Query *query, List *functions, const char *text, int options,
 	if (*remembered == attempt ||
 		(statement = statement_for(expansion.query, text, parameters)) == NULL)
 		return NULL;
-	plan = plan_matched(statement, query, text, options, parameters, &(Cost){0});
+	plan = plan_matched(statement, query, text, options, parameters);
 	plan->invalItems = list_concat_copy(plan->invalItems, expansion.dependencies->invalItems);
 	plan->dependsOnRole |= expansion.dependencies->dependsOnRole;
 	return plan;

@@ -19,7 +19,7 @@ translate_conditions(List *conditions, bool per_row, Translation *translation)
 	{
 		Term *condition = lfirst(cell);
 		Translation own = {containment, condition->scope, .per_row = per_row};
-		Expr *test = (Expr *) translate(condition->node, &own);
+		Expr *test = (Expr *) translate_node(condition->node, &own);
 
 		if (containment->reason != NULL)
 			return NIL;
@@ -62,7 +62,7 @@ add_target(Query *query, TargetEntry *target, Translation *translation)
 	TargetEntry *copy = flatCopyTargetEntry(target);
 
 	translation->per_row = translation->only_equals = is_key_of(target, query->groupClause);
-	copy->expr = (Expr *) translate((Node *) target->expr, translation);
+	copy->expr = (Expr *) translate_node((Node *) target->expr, translation);
 	copy->resno = (AttrNumber) (list_length(query->targetList) + 1);
 	query->targetList = lappend(query->targetList, copy);
 	if (translation->per_row && translation->containment->grain != GRAIN_ROW &&
@@ -92,8 +92,9 @@ translate_targets(Query *query, List *targets, Translation *translation)
 	}
 
 	translation->in_window = query->hasWindowFuncs = translation->computes_windows;
-	query->windowClause =
-		query->hasWindowFuncs ? (List *) translate((Node *) query->windowClause, translation) : NIL;
+	query->windowClause = query->hasWindowFuncs
+							  ? (List *) translate_node((Node *) query->windowClause, translation)
+							  : NIL;
 	foreach(cell, postponed)
 		if (translation->containment->reason == NULL &&
 			is_window_key(lfirst(cell), query->windowClause))
@@ -164,8 +165,8 @@ rewrite(Containment *containment, bool sorts)
 		query->havingQual = makeBoolConst(true, false);
 
 	translate_targets(query, scope->query->targetList, &translation);
-	query->limitCount = translate(query->limitCount, &translation);
-	query->limitOffset = translate(query->limitOffset, &translation);
+	query->limitCount = translate_node(query->limitCount, &translation);
+	query->limitOffset = translate_node(query->limitOffset, &translation);
 	if (containment->reason != NULL)
 		return NULL;
 	if (!sorts && containment->given->owners[CLAUSE_SORT] &&

@@ -8,6 +8,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -193,4 +194,42 @@ roll_up(Aggref *call, Translation *translation)
 	if (is_count(call->aggfnoid))
 		return roll_up_count(call, translation);
 	return exact ? roll_up_sum(call, exact, translation) : NULL;
+}
+
+/* Each lies within one of the next. A week only holds whole days. */
+static const char *const periods[] = {"second", "minute",  "hour", "day",
+									  "month",	"quarter", "year"};
+#define DAY 3
+
+Node *
+roll_up_period(FuncExpr *call, Translation *translation)
+{
+	Const *unit = call->args ? linitial(call->args) : NULL;
+	bool zoned = call->funcid == F_DATE_TRUNC_TEXT_TIMESTAMPTZ;
+	const char *name;
+	int finer;
+
+	if ((!zoned && call->funcid != F_DATE_TRUNC_TEXT_TIMESTAMP) || unit == NULL ||
+		!IsA(unit, Const) || unit->constisnull)
+		return NULL;
+	name = TextDatumGetCString(unit->constvalue);
+	finer = strcmp(name, "week") == 0 ? DAY : -1;
+	for (int i = 0; i < lengthof(periods); i++)
+		if (strcmp(name, periods[i]) == 0)
+			finer = i - 1;
+
+	/* Where a zone's offset changes by less than an hour, an hour can start on the day before. */
+	for (; finer >= (zoned ? DAY : 0); finer--)
+	{
+		FuncExpr *truncation = copyObject(call);
+		Var *stored;
+
+		linitial_node(Const, truncation->args)->constvalue = CStringGetTextDatum(periods[finer]);
+		if ((stored = stored_expression((Node *) truncation, translation)) != NULL)
+		{
+			truncation->args = list_make2(unit, stored);
+			return (Node *) truncation;
+		}
+	}
+	return NULL;
 }

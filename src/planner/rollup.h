@@ -8,6 +8,9 @@
 /* NULL if it cannot be done from what the definition returns. */
 extern Node *roll_up(Aggref *call, Translation *translation);
 
+/* The same for date_trunc() of a period, from the start of a shorter one. */
+extern Node *roll_up_period(FuncExpr *call, Translation *translation);
+
 extern bool ignores_repeats(const Aggref *call);
 extern bool ignores_order(Oid aggregate);
 

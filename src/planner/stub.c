@@ -20,6 +20,7 @@ copy_handle(ExtensibleNode *new_node, const ExtensibleNode *old_node)
 
 	copy->statement = original->statement;
 	copy->literals = copyObject(original->literals);
+	copy->shape = original->shape;
 	copy->options = original->options;
 	copy->is_stub = original->is_stub;
 	copy->is_generic = original->is_generic;

@@ -26,12 +26,14 @@ typedef struct Handle
 	ExtensibleNode node;
 	Statement *statement;
 	List *literals; /* the values of its parameters, if it is a template */
+	uint64 shape;	/* see cheap.h */
 	int options;
 	bool is_stub;
 	bool is_generic; /* it was planned without values for its parameters */
 
 	/* Changed by executions. */
 	int times_planned;
+	bool is_cheap; /* its entries are not worth a look */
 	KeptPlan *kept;
 	MemoryContext holder; /* of the kept plan, and of a statement that was matched again */
 } Handle;

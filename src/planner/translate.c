@@ -94,6 +94,12 @@ find_stored(Node *node, Translation *translation, bool any_use)
 }
 
 Var *
+stored_expression(Node *node, Translation *translation)
+{
+	return find_stored(node, translation, false);
+}
+
+Var *
 stored_aggregate(Aggref *call, Translation *translation)
 {
 	return find_stored((Node *) call, translation, true);
@@ -107,7 +113,7 @@ translate_in(Node *node, Translation *translation, Scope *scope, int depth, bool
 	inner.scope = scope;
 	inner.depth = depth;
 	inner.per_row = per_row;
-	node = translate(node, &inner);
+	node = translate_node(node, &inner);
 	translation->computes_windows |= inner.computes_windows;
 	return node;
 }
@@ -176,7 +182,7 @@ translate_in_subquery(Node *node, Translation *translation)
 	if ((IsA(node, Aggref) && ((Aggref *) node)->agglevelsup >= depth) ||
 		(IsA(node, GroupingFunc) && ((GroupingFunc *) node)->agglevelsup >= depth))
 		return cannot_contain(translation->containment, OUTER_REFERENCE);
-	return expression_tree_mutator(node, translate, translation);
+	return expression_tree_mutator(node, translate_node, translation);
 }
 
 static Node *
@@ -191,7 +197,7 @@ translate_subquery(Query *query, Translation *translation)
 		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_CTE &&
 			lfirst_node(RangeTblEntry, cell)->ctelevelsup >= inner.depth)
 			return cannot_contain(translation->containment, OUTER_REFERENCE);
-	return (Node *) query_tree_mutator(query, translate, &inner, 0);
+	return (Node *) query_tree_mutator(query, translate_node, &inner, 0);
 }
 
 static Node *
@@ -201,7 +207,7 @@ translate_arguments(Node *node, Translation *translation, bool per_row, bool onl
 
 	inner.per_row = per_row;
 	inner.only_equals = only_equals;
-	node = expression_tree_mutator(node, translate, &inner);
+	node = expression_tree_mutator(node, translate_node, &inner);
 	translation->computes_windows |= inner.computes_windows;
 	return node;
 }
@@ -290,9 +296,9 @@ translate_parts(Node *node, Translation *translation)
 }
 
 Node *
-translate(Node *node, Translation *translation)
+translate_node(Node *node, Translation *translation)
 {
-	Var *stored;
+	Node *stored;
 
 	if (node == NULL || translation->containment->reason != NULL)
 		return node;
@@ -301,10 +307,11 @@ translate(Node *node, Translation *translation)
 	if (translation->depth > 0)
 		return translate_in_subquery(node, translation);
 	if (!is_value_expression(node))
-		return expression_tree_mutator(node, translate, translation);
+		return expression_tree_mutator(node, translate_node, translation);
 	if (is_input(node))
 		return node;
-	if ((stored = find_stored(node, translation, false)) != NULL)
-		return (Node *) stored;
+	if ((stored = (Node *) stored_expression(node, translation)) != NULL ||
+		(IsA(node, FuncExpr) && (stored = roll_up_period((FuncExpr *) node, translation)) != NULL))
+		return stored;
 	return translate_parts(node, translation);
 }

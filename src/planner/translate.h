@@ -16,7 +16,10 @@ typedef struct Translation
 } Translation;
 
 /* On failure the containment has a reason, and the result is of no use. */
-extern Node *translate(Node *node, Translation *translation);
+extern Node *translate_node(Node *node, Translation *translation);
+
+/* The stored column that can stand for the expression here, or NULL. */
+extern Var *stored_expression(Node *node, Translation *translation);
 
 /* The stored column that has this aggregate's value for each of the definition's groups, or NULL.
  */
