@@ -183,3 +183,14 @@ SELECT each('SELECT count(*) FROM %s', 'member WHERE tenant = 500', 'member WHER
 
 DROP OWNED BY regress_inputs_ann, regress_inputs_bob;
 DROP ROLE regress_inputs_ann, regress_inputs_bob;
+
+-- A driver's choice of type does not matter inside an expression either.
+SELECT cache_query('SELECT count(*) FROM sale WHERE lower(kind) = lower($1) AND id > 100 - $2::int', 'nested');
+PREPARE nested (varchar, smallint) AS
+    SELECT count(*) FROM sale WHERE lower(kind) = lower($1) AND id > 100 - $2::int;
+EXECUTE nested('K1', 7);
+SELECT probe($$SELECT count(*) FROM sale WHERE lower(kind) = lower('K1') AND id > 100 - 7::int$$);
+
+-- Values that were stored for a column's old type are not used to refresh.
+ALTER TABLE sale ALTER id TYPE bigint;
+SELECT refresh_query('nested');

@@ -29,6 +29,7 @@
 #include "tcop/utility.h"
 
 #include "common/settings.h"
+#include "definition/analysis.h"
 #include "definition/ddl.h"
 #include "planner/execution.h"
 #include "planner/paths.h"
@@ -96,7 +97,9 @@ object_access(ObjectAccessType access, Oid class, Oid object, int column, void *
 {
 	if (next_object_access != NULL)
 		next_object_access(access, class, object, column, argument);
-	if (unlikely(access == OAT_DROP) && class == RelationRelationId && column == 0)
+	if (access == OAT_FUNCTION_EXECUTE)
+		analysis_check_call(object);
+	else if (access == OAT_DROP && class == RelationRelationId && column == 0)
 		ddl_relation_dropped(object);
 }
 

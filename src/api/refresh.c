@@ -112,14 +112,20 @@ bindings_in_use(Visit *visit)
 
 	foreach(cell, store_pin_all(&visit->definition->id))
 	{
-		Bytes stored = ((Pin *) lfirst(cell))->entry->parameters;
+		const Entry *entry = ((Pin *) lfirst(cell))->entry;
+		Bytes stored = entry->parameters;
 		uint64 hash = hash_mix_bytes(0, stored.data, stored.length);
 		char *cursor = (char *) stored.data;
 		bool found;
 
-		hash_search(seen, &hash, HASH_ENTER, &found);
-		if (stored.length > 0 && !found)
-			bindings = lappend(bindings, RestoreParamList(&cursor));
+		/* After a schema change, the values may be of types that no longer fit. */
+		if (stored.length > 0 && !validity_schema_changed(&entry->dependencies) &&
+			!validity_own_schema_change(&entry->dependencies))
+		{
+			hash_search(seen, &hash, HASH_ENTER, &found);
+			if (!found)
+				bindings = lappend(bindings, RestoreParamList(&cursor));
+		}
 		store_unpin(lfirst(cell));
 	}
 	return bindings == NIL && sample != NULL ? list_make1(sample) : bindings;

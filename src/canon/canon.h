@@ -68,6 +68,12 @@ extern WindowClause *window_of(const WindowFunc *call, const Query *query);
 /* Whether values that are equal under the type's default operator are also identical. */
 extern bool equal_means_identical(Oid type, Oid collation);
 
+/* Whether it is immutable, and code that only a superuser can have put there. */
+extern bool is_harmless_function(Oid function);
+
+/* Whether it is a user's function that belongs to the current role or to a superuser. */
+extern bool is_own_function(Oid function);
+
 /* NULL, or why results that read this relation cannot be tracked. */
 extern const char *relation_refusal(Oid relation);
 

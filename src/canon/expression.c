@@ -392,7 +392,7 @@ convert(Canon *canon, Node *node, Scope *scope)
 	check_stack_depth();
 
 	canon->depth++;
-	if (canon->in_input ? is_input_leaf(node) : is_input(node))
+	if (canon->in_input ? is_cast_of_leaf(node) : is_input(node))
 		term = convert_input(canon, node, scope);
 	else
 		term = convert_node(canon, node, scope);

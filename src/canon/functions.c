@@ -8,7 +8,7 @@
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
-#include "nodes/nodeFuncs.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 #include "utils/syscache.h"
@@ -190,6 +190,28 @@ function_reads(Oid function)
 
 	ReleaseSysCache(tuple);
 	return is_built_in(function) ? reads : READS_UNKNOWN;
+}
+
+bool
+is_harmless_function(Oid oid)
+{
+	HeapTuple tuple;
+	Form_pg_proc function = open_function(oid, &tuple);
+	bool harmless = function->provolatile == PROVOLATILE_IMMUTABLE &&
+					(is_built_in(oid) || function->prolang == ClanguageId);
+
+	ReleaseSysCache(tuple);
+	return harmless;
+}
+
+bool
+is_own_function(Oid oid)
+{
+	HeapTuple tuple;
+	Oid owner = open_function(oid, &tuple)->proowner;
+
+	ReleaseSysCache(tuple);
+	return !is_built_in(oid) && (owner == GetUserId() || superuser_arg(owner));
 }
 
 bool

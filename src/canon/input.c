@@ -98,20 +98,34 @@ is_input(Node *node)
 								   !contain_volatile_functions(node));
 }
 
+/* Any other cast to a user's type, or by a user's function, may run that user's code. */
+static Node *
+without_built_in_casts(Node *node)
+{
+	if (IsA(node, RelabelType))
+		return without_built_in_casts((Node *) ((RelabelType *) node)->arg);
+	if (IsA(node, CoerceViaIO) && is_built_in(exprType(node)))
+		return without_built_in_casts((Node *) ((CoerceViaIO *) node)->arg);
+	if (IsA(node, ArrayCoerceExpr) && is_built_in(exprType(node)) &&
+		is_built_in(exprType((Node *) ((ArrayCoerceExpr *) node)->arg)))
+		return without_built_in_casts((Node *) ((ArrayCoerceExpr *) node)->arg);
+	if (IsA(node, FuncExpr) && is_built_in(((FuncExpr *) node)->funcid) &&
+		(((FuncExpr *) node)->funcformat == COERCE_IMPLICIT_CAST ||
+		 ((FuncExpr *) node)->funcformat == COERCE_EXPLICIT_CAST))
+		return without_built_in_casts(linitial(((FuncExpr *) node)->args));
+	return node;
+}
+
+bool
+is_cast_of_leaf(Node *node)
+{
+	return is_input_leaf(without_built_in_casts(node)) && !is_anonymous_record(node);
+}
+
 Param *
 as_parameter(Node *node)
 {
-	if (IsA(node, RelabelType))
-		return as_parameter((Node *) ((RelabelType *) node)->arg);
-	if (IsA(node, CoerceViaIO))
-		return as_parameter((Node *) ((CoerceViaIO *) node)->arg);
-	if (IsA(node, ArrayCoerceExpr))
-		return as_parameter((Node *) ((ArrayCoerceExpr *) node)->arg);
-	if (IsA(node, CoerceToDomain))
-		return as_parameter((Node *) ((CoerceToDomain *) node)->arg);
-	if (IsA(node, FuncExpr) && (((FuncExpr *) node)->funcformat == COERCE_IMPLICIT_CAST ||
-								((FuncExpr *) node)->funcformat == COERCE_EXPLICIT_CAST))
-		return as_parameter(linitial(((FuncExpr *) node)->args));
+	node = without_built_in_casts(node);
 	return IsA(node, Param) ? (Param *) node : NULL;
 }
 
@@ -466,12 +480,13 @@ convert_input(Canon *canon, Node *node, Scope *scope)
 	{
 		/* Its value is in the key, so what it depends on need not be. */
 		Exposure outside = canon->exposure;
+		bool nested = canon->in_input;
 		Exposure inside;
 
 		canon->exposure = (Exposure){0};
 		canon->in_input = true;
 		term->structure = convert_node(canon, node, scope);
-		canon->in_input = false;
+		canon->in_input = nested;
 		inside = canon->exposure;
 		canon->exposure = outside;
 
@@ -479,6 +494,7 @@ convert_input(Canon *canon, Node *node, Scope *scope)
 		input->may_raise = expression_may_raise(node);
 		input->reads_session =
 			inside.session || inside.code || inside.enums || inside.prints || inside.varies;
+		canon->exposure.varies |= nested && input->reads_session;
 		if (!(term->contains & CONTAINS_PARAMETER) && !input->reads_session && !over_limit(canon))
 		{
 			if (input->may_raise)

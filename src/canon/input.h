@@ -10,6 +10,9 @@
 extern bool is_input(Node *node);
 extern bool is_input_leaf(Node *node);
 
+/* Within an input, these are what a definition's $n can stand for. */
+extern bool is_cast_of_leaf(Node *node);
+
 /* False for the nodes that a tree walker meets between expressions. */
 static inline bool
 is_value_expression(const Node *node)
@@ -21,7 +24,7 @@ is_value_expression(const Node *node)
 /* The x of `(SELECT x)`, or NULL. */
 extern Node *sublink_plain_value(SubLink *link);
 
-/* The parameter that the expression is, casts aside, or NULL. */
+/* The parameter that the expression is, built-in casts aside, or NULL. */
 extern Param *as_parameter(Node *node);
 
 extern bool has_parameters(Node *node);

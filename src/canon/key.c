@@ -80,6 +80,7 @@ key_make(const Canon *canon)
 		key->columns[foreach_current_index(cell)] = ((Term *) lfirst(cell))->position;
 
 	key->row_limit = row_limit_of(block);
+	key->runs_user_code = canon->trusted_functions != NIL;
 	key->exposure = canon->exposure;
 	key->reads_session |= canon->exposure.session != 0;
 	key->printing = canon->printing;

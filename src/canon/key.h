@@ -19,7 +19,8 @@ typedef struct QueryKey
 	Input *inputs;
 	bool computes;		/* some input is not a constant */
 	bool reads_session; /* through its inputs or otherwise */
-	bool may_raise;		/* evaluating them needs a guard */
+	bool runs_user_code;
+	bool may_raise; /* evaluating them needs a guard */
 
 	int ncolumns;
 	int *columns;	   /* where each output column is stored */

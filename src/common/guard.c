@@ -5,13 +5,14 @@
 #include "storage/proc.h"
 #include "utils/guc.h"
 #include "utils/resowner.h"
+#include "utils/timeout.h"
 
 #include "common/guard.h"
 
 #define SHORTEST_LOCK_TIMEOUT_MS 1
 
 ErrorData *
-guard_run(void (*work)(void *), void *argument, GuardLocks locks)
+guard_run(void (*work)(void *), void *argument, int options)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -21,13 +22,22 @@ guard_run(void (*work)(void *), void *argument, GuardLocks locks)
 
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(context);
-	LockTimeout = SHORTEST_LOCK_TIMEOUT_MS;
-	client_min_messages = ERROR;
+	if (!(options & GUARD_LOCKS_NOTHING))
+		LockTimeout = SHORTEST_LOCK_TIMEOUT_MS;
+	if (!(options & GUARD_KEEP_MESSAGES))
+		client_min_messages = ERROR;
 	PG_TRY();
 	{
+		TimestampTz last_wait = get_timeout_start_time(LOCK_TIMEOUT);
+		int nest_level = NewGUCNestLevel();
+
 		work(argument);
+		AtEOXact_GUC(false, nest_level);
 		/* A timeout that fired just as its lock was granted belongs to the guard. */
 		CHECK_FOR_INTERRUPTS();
+		/* A function that catches every error may have taken the timeout for an answer. */
+		if (get_timeout_start_time(LOCK_TIMEOUT) != last_wait)
+			ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE), errmsg("a lock was not free"));
 	}
 	PG_CATCH();
 	{
@@ -37,7 +47,7 @@ guard_run(void (*work)(void *), void *argument, GuardLocks locks)
 	}
 	PG_END_TRY();
 
-	if (error == NULL && locks == GUARD_KEEP_LOCKS)
+	if (error == NULL && (options & GUARD_KEEP_LOCKS))
 		ReleaseCurrentSubTransaction();
 	else
 		RollbackAndReleaseCurrentSubTransaction();

@@ -5,17 +5,16 @@
 #ifndef CACHEMGR_GUARD_H
 #define CACHEMGR_GUARD_H
 
-typedef enum GuardLocks
-{
-	GUARD_RELEASE_LOCKS,
-	GUARD_KEEP_LOCKS
-} GuardLocks;
+#define GUARD_RELEASE_LOCKS 0x0
+#define GUARD_KEEP_LOCKS 0x1
+#define GUARD_KEEP_MESSAGES 0x2 /* the statement would have run the same code itself */
+#define GUARD_LOCKS_NOTHING 0x4 /* so lock_timeout can stay as it is */
 
 /*
  * Runs work(argument) in the current memory context. Returns NULL, or the error that stopped it.
- * A cancel request is passed on. Not for parallel mode.
+ * A cancel request is passed on, and changes of settings are undone. Not for parallel mode.
  */
-extern ErrorData *guard_run(void (*work)(void *), void *argument, GuardLocks locks);
+extern ErrorData *guard_run(void (*work)(void *), void *argument, int options);
 
 static inline bool
 guard_was_blocked(const ErrorData *error)

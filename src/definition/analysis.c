@@ -1,7 +1,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
+#include "utils/regproc.h"
 
 #include "common/guard.h"
 #include "common/hash.h"
@@ -10,6 +10,10 @@
 
 static Shelf analyses = {.name = "cachemgr analysed definitions"};
 static bool in_progress;
+
+/* The text is being read, and its domain checks or constant arguments would run for the occasion.
+ */
+static bool reading_text;
 
 void
 depend_on_query_catalog(Dependencies *catalog, List *range_table, const Canon *canon)
@@ -42,9 +46,8 @@ expand_as_owner(Query *query, const Definition *definition)
 	return expanded;
 }
 
-/* Of the definition if there is one, otherwise of the text. */
 static Analysis *
-analyse(const Definition *definition, const char *sql, bool generalize)
+build_analysis(const Definition *definition, const char *sql, bool generalize)
 {
 	Analysis *analysis = shelf_item_create(sizeof(Analysis));
 	MemoryContext caller = MemoryContextSwitchTo(analysis->item.context);
@@ -67,6 +70,38 @@ analyse(const Definition *definition, const char *sql, bool generalize)
 		analysis->key = key_make(analysis->canon);
 	depend_on_query_catalog(&analysis->catalog, analysis->range_table, analysis->canon);
 	MemoryContextSwitchTo(caller);
+	return analysis;
+}
+
+/*
+ * Definitions are read again whenever the catalog changes, unasked, inside anybody's statement. If
+ * that could run code, whoever can alter a column's type could run it as the definition's owner.
+ */
+void
+analysis_check_call(Oid function)
+{
+	if (unlikely(reading_text) && !is_harmless_function(function))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot cache this query: reading its constants would run function %s",
+					   format_procedure(function)));
+}
+
+/* Of the definition if there is one, otherwise of the text. */
+static Analysis *
+analyse(const Definition *definition, const char *sql, bool generalize)
+{
+	Analysis *volatile analysis;
+
+	reading_text = true;
+	PG_TRY();
+	{
+		analysis = build_analysis(definition, sql, generalize);
+	}
+	PG_FINALLY();
+	{
+		reading_text = false;
+	}
+	PG_END_TRY();
 	return analysis;
 }
 

@@ -40,6 +40,9 @@ extern bool analysis_in_progress(void);
 /* Runs work under a guard, with analysis_in_progress() true. */
 extern ErrorData *analysis_guard(void (*work)(void *), void *argument);
 
+/* Called before any function is executed. Raises if an analysis would run a user's code. */
+extern void analysis_check_call(Oid function);
+
 extern bool analysis_is_current(const Analysis *analysis);
 
 /* What must stand still for the canonical form to stay true. */

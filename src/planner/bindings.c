@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
 #include "utils/lsyscache.h"
@@ -31,7 +32,11 @@ bind_one(Node **bound, Node *defined, Node *given)
 {
 	Param *parameter = as_parameter(defined);
 
-	if (parameter != NULL && given != NULL && bound[parameter->paramid - 1] == NULL)
+	if (parameter == NULL || given == NULL || bound[parameter->paramid - 1] != NULL)
+		return;
+	/* A cast from or to a user's type would run the definer's code as the reader. */
+	if (parameter->paramtype == exprType(given) ||
+		Max(parameter->paramtype, exprType(given)) < FirstUnpinnedObjectId)
 		bound[parameter->paramid - 1] =
 			coerce_to_target_type(NULL, given, exprType(given), parameter->paramtype, -1,
 								  COERCION_EXPLICIT, COERCE_IMPLICIT_CAST, -1);

@@ -61,6 +61,8 @@ run(PlannedStmt *plan, Snapshot snapshot, List *sources, Fill *fill, RowSink *si
 	ExecutorStart(query, 0);
 	lookups_connect(sources, query);
 	lookups_count(sources);
+	if (fill != NULL)
+		fill_check_session(fill);
 	ExecutorRun(query, ForwardScanDirection, 0, true);
 	rows = (int64) query->estate->es_processed;
 	ExecutorFinish(query);

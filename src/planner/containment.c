@@ -37,12 +37,16 @@ same_clause(Containment *containment, Clause clause)
 static bool
 is_safe_to_run(Containment *containment)
 {
-	return holds(
-		containment,
-		containment->definition->owner == GetUserId() ||
-			list_difference_oid(containment->definition->canon->trusted_functions,
-								containment->canon->trusted_functions) == NIL,
-		"the definition calls a function that the query does not, and belongs to another role");
+	Analysis *definition = containment->definition;
+	ListCell *cell;
+
+	foreach(cell, list_difference_oid(definition->canon->trusted_functions,
+									  containment->canon->trusted_functions))
+		if (definition->owner != GetUserId() || !is_own_function(lfirst_oid(cell)))
+			return holds(
+				containment, false,
+				"the definition calls a function that the query does not, and it or the function belongs to another role");
+	return true;
 }
 
 static uint64

@@ -1,6 +1,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "miscadmin.h"
 #include "tcop/pquery.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -30,8 +31,11 @@ typedef struct Execution
 	Lookup *whole; /* the last of them, if there is one */
 	bool uses_cache;
 	bool has_run;
-	uint64 activity; /* as of the last time that the lookups were known to be right */
+	/* As of the start. */
+	uint64 activity;
 	TimestampTz reloaded;
+	Oid role;
+	int security;
 	QueryDesc *replaced; /* the executor that a restart left behind */
 } Execution;
 
@@ -74,7 +78,7 @@ plan_late(Execution *execution, Query *tree, const Bytes *inputs, LocalTick *pla
 						inputs ? NULL : execution->query->params);
 	plan->queryId = execution->original->queryId;
 	if (inputs != NULL)
-		handle_keep_plan(handle, plan, *planned, *inputs);
+		handle_keep_plan(handle, execution->original, plan, *planned, *inputs);
 	return plan;
 }
 
@@ -234,6 +238,7 @@ start_matched(QueryDesc *query, int flags, Handle *handle)
 	execution->estate = query->estate;
 	execution->activity = activity;
 	execution->reloaded = PgReloadTime;
+	GetUserIdAndSecContext(&execution->role, &execution->security);
 	dlist_push_head(&executions, &execution->node);
 	MemoryContextRegisterResetCallback(context, &execution->on_end);
 }
@@ -269,18 +274,26 @@ static void
 restart_plainly(Execution *execution)
 {
 	QueryDesc *query = execution->query;
+	Oid role;
+	int security;
 	ListCell *cell;
 
 	foreach(cell, execution->lookups)
 		((Lookup *) lfirst(cell))->feed.outcome = BYPASS_SESSION_CHANGED;
+	if (execution->whole != NULL && execution->whole->feed.fill != NULL)
+		fill_abandon(execution->whole->feed.fill);
 	execution->uses_cache = false;
 	execution->replaced = memcpy(palloc(sizeof(QueryDesc)), query, sizeof(QueryDesc));
 	execution->replaced->totaltime = NULL;
 
+	/* Privileges are those of whoever opened the cursor. */
+	GetUserIdAndSecContext(&role, &security);
+	SetUserIdAndSecContext(execution->role, execution->security);
 	query->plannedstmt = plain_plan(execution);
 	query->estate = NULL;
 	MemoryContextSwitchTo(MemoryContextGetParent(execution->replaced->estate->es_query_cxt));
 	standard_ExecutorStart(query, execution->flags);
+	SetUserIdAndSecContext(role, security);
 	execution->estate = query->estate;
 }
 
@@ -289,51 +302,45 @@ static void
 recheck(Execution *execution)
 {
 	MemoryContext caller = MemoryContextSwitchTo(execution->context);
-	Fill *fill = execution->whole ? execution->whole->feed.fill : NULL;
 	bool unchanged = true;
 	ListCell *cell;
 
-	if (!execution->has_run || fill != NULL)
-		foreach(cell, execution->lookups)
-			unchanged = unchanged && lookup_unchanged(lfirst(cell));
-	if (fill != NULL && unchanged)
-		fill_check_own_changes(fill);
-	else if (fill != NULL)
-		fill_abandon(fill);
-	if (!unchanged && !execution->has_run && execution->query->operation == CMD_SELECT)
+	foreach(cell, execution->lookups)
+		unchanged = unchanged && lookup_unchanged(lfirst(cell));
+	if (!unchanged)
 		restart_plainly(execution);
 	MemoryContextSwitchTo(caller);
 }
 
-static bool
-goes_to_client_at_once(const QueryDesc *query, ScanDirection direction, uint64 count)
-{
-	return (query->dest->mydest == DestRemote || query->dest->mydest == DestRemoteExecute) &&
-		   ActivePortal != NULL && ActivePortal->queryDesc == query && count == 0 &&
-		   ScanDirectionIsForward(direction);
-}
-
-static pg_noinline void
-run_matched(Execution *execution, ScanDirection direction, uint64 count, bool once)
+static void
+before_first_run(Execution *execution, bool wants_all)
 {
 	QueryDesc *query = execution->query;
 	Feed *whole = execution->whole ? &execution->whole->feed : NULL;
-	bool disturbed = execution->activity != activity || execution->reloaded != PgReloadTime;
+	bool is_portal = ActivePortal != NULL && ActivePortal->queryDesc == query;
+	bool to_client = is_portal && (query->dest->mydest == DestRemote ||
+								   query->dest->mydest == DestRemoteExecute);
+
+	/* Between a client's messages every statement is seen; inside a function, not every step is. */
+	bool disturbed = is_portal && (!to_client || execution->activity != activity ||
+								   execution->reloaded != PgReloadTime);
 
 	if (execution->uses_cache && disturbed)
 		recheck(execution);
+	lookups_count(execution->lookups);
+	if (whole != NULL && whole->outcome == OUTCOME_HIT)
+		whole->may_send = to_client && wants_all &&
+						  !(disturbed && validity_own_change(&whole->pin->entry->dependencies));
+}
+
+static pg_noinline void
+before_run(Execution *execution, bool wants_all)
+{
 	if (!execution->has_run)
-	{
-		lookups_count(execution->lookups);
-		if (whole != NULL && whole->outcome == OUTCOME_HIT)
-			whole->may_send = goes_to_client_at_once(query, direction, count) &&
-							  !(disturbed && validity_own_change(&whole->pin->entry->dependencies));
-	}
+		before_first_run(execution, wants_all);
 	execution->has_run = true;
-	execution->reloaded = PgReloadTime;
-	activity++;
-	next_run(query, direction, count, once);
-	execution->activity = activity;
+	if (execution->whole != NULL && execution->whole->feed.fill != NULL)
+		fill_check_session(execution->whole->feed.fill);
 }
 
 void
@@ -342,10 +349,7 @@ execution_run(QueryDesc *query, ScanDirection direction, uint64 count, bool once
 	Execution *execution = execution_of(query);
 
 	if (unlikely(execution != NULL))
-	{
-		run_matched(execution, direction, count, once);
-		return;
-	}
+		before_run(execution, count == 0 && ScanDirectionIsForward(direction));
 	activity++;
 	next_run(query, direction, count, once);
 }

@@ -75,13 +75,16 @@ lookup_evaluate(Lookup *lookup)
 {
 	const QueryKey *key = lookup->feed.key;
 	StringInfo values = &lookup->values.bytes;
+	bool may_lock = key->runs_user_code || (lookup->is_part && lookup->match->pairs != NIL);
 
 	lookup->feed.outcome = OUTCOME_UNKNOWN;
 	/* An input may raise where the query would not: under a CASE, or over no rows. */
 	if (!key->may_raise &&
 		!(lookup->is_part && bindings_may_raise(lookup->match->definition, lookup->match->pairs)))
 		evaluate(lookup);
-	else if (guard_run(evaluate, lookup, GUARD_KEEP_LOCKS) != NULL)
+	else if (guard_run(evaluate, lookup,
+					   GUARD_KEEP_LOCKS | GUARD_KEEP_MESSAGES |
+						   (may_lock ? 0 : GUARD_LOCKS_NOTHING)) != NULL)
 		lookup->feed.outcome = BYPASS_INPUT;
 	if (lookup->feed.outcome != OUTCOME_UNKNOWN)
 		return false;
@@ -205,7 +208,7 @@ stored_parameters(const Lookup *lookup)
 
 	if (lookup->match->definition->parsed.nparameters == 0 ||
 		(lookup->feed.key != lookup->match->definition->key &&
-		 guard_run(bind_definition, &bound, GUARD_KEEP_LOCKS) != NULL) ||
+		 guard_run(bind_definition, &bound, GUARD_RELEASE_LOCKS) != NULL) ||
 		bound.key_parameters == NULL)
 		return (Bytes){0};
 	size = EstimateParamListSpace(bound.key_parameters);
@@ -221,6 +224,7 @@ lookup_begin_fill(Lookup *lookup, PlannedStmt *plan, LocalTick planned, Snapshot
 	const QueryKey *key = lookup->feed.key;
 	FillPlan fill = {.model = {.key = lookup->entry_key, .ncolumns = key->ncolumns},
 					 .standing = standing,
+					 .session = key->exposure.session,
 					 .columns = key->columns,
 					 .row_limit = key->row_limit,
 					 .cost = plan->planTree->total_cost};

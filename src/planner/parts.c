@@ -105,7 +105,7 @@ plan_with_entries(const PartsRequest *request, const PartStatistics *statistics)
 			plan->rtable = lappend(plan->rtable, lfirst(cell));
 	plan->relationOids = list_concat(plan->relationOids, request->plain->relationOids);
 	if (generic)
-		handle_keep_plan(handle, plan, 0, (Bytes){"", 0});
+		handle_keep_plan(handle, request->plain, plan, 0, (Bytes){"", 0});
 	return plan;
 }
 

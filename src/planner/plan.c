@@ -59,6 +59,8 @@ plan_matched(Statement *statement, Query *query, const char *text, int options,
 	bool is_cursor = options & CURSOR_OPT_FAST_PLAN;
 	PlannedStmt *plain = NULL;
 
+	if (statement != NULL && !stub_lock_partitions(statement))
+		return plan_statement(query, text, options, parameters);
 	if (statement == NULL || statement->key == NULL || is_cursor ||
 		stub_needs_plain_plan(statement))
 		plain = plan_plainly(query, text, options, parameters);

@@ -25,6 +25,7 @@ typedef struct Statement
 	Query *rewritten;
 
 	struct PlannedStmt *stub; /* see stub.h */
+	bool inherits;			  /* the stub may list relations that the query does not */
 
 	/* What it was matched under. */
 	Oid role;

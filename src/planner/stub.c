@@ -4,6 +4,7 @@
 #include "catalog/pg_inherits.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "storage/lmgr.h"
 #include "utils/memutils.h"
 
 #include "canon/input.h"
@@ -126,6 +127,18 @@ stub_needs_plain_plan(const Statement *statement)
 	return false;
 }
 
+bool
+stub_lock_partitions(const Statement *statement)
+{
+	ListCell *cell;
+
+	if (statement->stub == NULL || !statement->inherits)
+		return true;
+	foreach(cell, statement->stub->relationOids)
+		LockRelationOid(lfirst_oid(cell), AccessShareLock);
+	return statement_is_current(statement);
+}
+
 /* Relations only, and without the expressions that the executor has no use for. */
 static PlannedStmt *
 build_stub(Statement *statement, const PlannedStmt *plain)
@@ -170,6 +183,7 @@ stub_make(Statement *statement, const Query *query, int options, PlannedStmt *pl
 		MemoryContext caller = MemoryContextSwitchTo(statement->item.context);
 
 		statement->stub = build_stub(statement, plain);
+		statement->inherits = plain != NULL;
 		if (plain != NULL)
 			foreach(cell, statement->stub->relationOids)
 				depend_on_schema(&statement->catalog, lfirst_oid(cell));
@@ -240,13 +254,30 @@ handle_kept_plan(Handle *handle, Bytes inputs)
 	return handle->kept;
 }
 
+/* Only the relations of the plan that carries the handle are locked for each execution. */
+static bool
+is_covered(const PlannedStmt *plan, const PlannedStmt *carrier)
+{
+	Hashes locked = {0};
+	ListCell *cell;
+
+	foreach(cell, carrier->relationOids)
+		hashes_add(&locked, lfirst_oid(cell));
+	hashes_sort(&locked);
+	foreach(cell, plan->relationOids)
+		if (!hashes_contain(&locked, lfirst_oid(cell)))
+			return false;
+	return true;
+}
+
 void
-handle_keep_plan(Handle *handle, PlannedStmt *plan, LocalTick planned, Bytes inputs)
+handle_keep_plan(Handle *handle, const PlannedStmt *carrier, PlannedStmt *plan, LocalTick planned,
+				 Bytes inputs)
 {
 	MemoryContext caller;
 	KeptPlan *kept;
 
-	if (handle->times_planned++ == 0 || plan->transientPlan)
+	if (handle->times_planned++ == 0 || plan->transientPlan || !is_covered(plan, carrier))
 		return;
 	caller = switch_to_holder(handle);
 	shelf_item_hold(&handle->statement->item);

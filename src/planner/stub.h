@@ -49,6 +49,12 @@ extern PlannedStmt *attach_handle(PlannedStmt *plain, Statement *statement, int 
 /* Whether a stub can only be made from the ordinary plan, which knows the partitions to lock. */
 extern bool stub_needs_plain_plan(const Statement *statement);
 
+/*
+ * Takes the locks that planning would have: a partition that is locked only after the snapshot is
+ * taken may have been reloaded, and look empty. False if the statement went out of date meanwhile.
+ */
+extern bool stub_lock_partitions(const Statement *statement);
+
 /* A copy of the plan under a CacheScan that reads feed `feed`. */
 extern PlannedStmt *stub_over(const PlannedStmt *plan, const Statement *statement, int feed);
 
@@ -69,6 +75,7 @@ extern Statement *handle_statement(Handle *handle, const char *text);
 extern KeptPlan *handle_kept_plan(Handle *handle, Bytes inputs);
 
 /* Keeps a copy, once the handle has shown that it is executed more than once. */
-extern void handle_keep_plan(Handle *handle, PlannedStmt *plan, LocalTick planned, Bytes inputs);
+extern void handle_keep_plan(Handle *handle, const PlannedStmt *carrier, PlannedStmt *plan,
+							 LocalTick planned, Bytes inputs);
 
 #endif

@@ -137,10 +137,20 @@ fill_finish(Fill *fill)
 }
 
 void
-fill_check_own_changes(Fill *fill)
+fill_check_session(Fill *fill)
 {
-	if (fill->pin != NULL && validity_own_change(&fill->pin->entry->dependencies))
+	Bytes inputs = fill->plan.model.key.inputs;
+	StringInfoData now;
+
+	if (fill->pin == NULL)
+		return;
+	initStringInfo(&now);
+	session_write(fill->plan.session, &now);
+	if (now.len > inputs.length ||
+		memcmp(inputs.data + inputs.length - now.len, now.data, now.len) != 0 ||
+		validity_own_change(&fill->pin->entry->dependencies))
 		fill_abandon(fill);
+	pfree(now.data);
 }
 
 bool

@@ -4,6 +4,7 @@
 
 #include "executor/tuptable.h"
 
+#include "canon/session.h"
 #include "store/store.h"
 
 typedef struct Fill Fill;
@@ -12,8 +13,9 @@ typedef struct FillPlan
 {
 	Entry model; /* as store_begin takes it */
 	Standing standing;
-	const int *columns; /* where each of the query's columns is stored */
-	int64 row_limit;	/* the result is whole at this many rows, or -1 */
+	SessionParts session; /* those that the key ends with */
+	const int *columns;	  /* where each of the query's columns is stored */
+	int64 row_limit;	  /* the result is whole at this many rows, or -1 */
 	double cost;
 } FillPlan;
 
@@ -26,8 +28,8 @@ extern void fill_add(Fill *fill, TupleTableSlot *row);
 extern void fill_finish(Fill *fill);
 extern void fill_abandon(Fill *fill);
 
-/* Abandons the fill if this transaction has changed something that it depends on. */
-extern void fill_check_own_changes(Fill *fill);
+/* Before each stretch of rows: abandons the fill if this session changed what it depends on. */
+extern void fill_check_session(Fill *fill);
 
 extern bool fill_ran_out_of_room(const Fill *fill);
 

@@ -154,6 +154,12 @@ counted_as_written(Oid relation)
 }
 
 bool
+validity_own_schema_change(const Dependencies *dependencies)
+{
+	return own_changes_from != 0 && validity_invalidated_since(dependencies, own_changes_from);
+}
+
+bool
 validity_own_change(const Dependencies *dependencies)
 {
 	if (!TransactionIdIsValid(MyProc->xid))
@@ -166,5 +172,5 @@ validity_own_change(const Dependencies *dependencies)
 			(locked_for_writing(dependency->relation) || counted_as_written(dependency->relation)))
 			return true;
 	}
-	return own_changes_from != 0 && validity_invalidated_since(dependencies, own_changes_from);
+	return validity_own_schema_change(dependencies);
 }

@@ -366,6 +366,16 @@ validity_changed(const Dependencies *dependencies)
 	return false;
 }
 
+bool
+validity_schema_changed(const Dependencies *dependencies)
+{
+	for (int i = 0; i < dependencies->count; i++)
+		if (dependencies->items[i].schema_generation !=
+			pg_atomic_read_u64(&shared->slots[dependencies->items[i].slot].schema_generation))
+			return true;
+	return false;
+}
+
 uint64
 validity_catalog_generation(void)
 {

@@ -67,9 +67,11 @@ extern Validity validity_check(const Dependencies *dependencies, Snapshot snapsh
 
 /* Whether the recorded generations are out of date, for any snapshot. Takes no lock. */
 extern bool validity_changed(const Dependencies *dependencies);
+extern bool validity_schema_changed(const Dependencies *dependencies);
 
 /* Whether this transaction has itself changed, or locked for writing, one of them. */
 extern bool validity_own_change(const Dependencies *dependencies);
+extern bool validity_own_schema_change(const Dependencies *dependencies);
 
 /* A number that grows with every catalog change in this database. Takes no lock. */
 extern uint64 validity_catalog_generation(void);
