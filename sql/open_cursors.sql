@@ -32,3 +32,31 @@ SELECT bypasses, reason FROM cachemgr_entries WHERE name = 'total';
 -- The settings under which an input is tried out do not show in its value.
 SELECT cache_query($$SELECT count(*), current_setting('lock_timeout'), current_setting('client_min_messages') FROM t$$, 'settings');
 SELECT probe($$SELECT count(*), current_setting('lock_timeout'), current_setting('client_min_messages') FROM t$$);
+
+-- Nor must a sample of an index, nor is a hit served once the tenant has changed.
+CREATE TABLE tagged AS SELECT ARRAY[1] AS tags FROM generate_series(1, 5000);
+CREATE INDEX ON tagged USING gin (tags);
+SELECT cache_query($$SELECT count(*) FROM tagged WHERE tags @> '{1}'$$, 'tagged', lazy => true);
+BEGIN;
+SET LOCAL enable_seqscan = off;
+DECLARE sampled CURSOR FOR SELECT count(*) FROM tagged WHERE tags @> '{1}';
+SET LOCAL gin_fuzzy_search_limit = 10;
+MOVE sampled;
+COMMIT;
+SELECT probe($$SELECT count(*) FROM tagged WHERE tags @> '{1}'$$);
+SET app.last = 10;
+SELECT cache_query($$SELECT count(*) FROM t WHERE id <= current_setting('app.last')::int$$, 'upto');
+DO $$ DECLARE c refcursor; unused text; n int; BEGIN
+    OPEN c FOR SELECT count(*) FROM t WHERE id <= current_setting('app.last')::int;
+    unused := set_config('app.last', '20', true);
+    FETCH c INTO n;
+    RAISE NOTICE 'counted %', n;
+END $$;
+
+-- An input is evaluated ahead of the CASE that ends a recursion, and must not recurse in its turn.
+CREATE TABLE one AS SELECT 1 AS level;
+CREATE FUNCTION fib(n int) RETURNS numeric STABLE LANGUAGE plpgsql AS
+$$ BEGIN RETURN (SELECT sum(CASE WHEN level < n THEN fib(n - 1) + fib(n - 2) ELSE 1 END) FROM one); END $$;
+SELECT cache_query('SELECT sum(CASE WHEN level < $1::int THEN fib($1 - 1) + fib($1 - 2) ELSE 1 END) FROM one', 'fib');
+SELECT fib(5), fib(5);
+SELECT hits FROM cachemgr_entries WHERE name = 'fib';

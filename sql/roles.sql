@@ -236,3 +236,26 @@ UPDATE cachemgr_definitions SET query = 'SELECT 1';
 RESET ROLE;
 DROP OWNED BY regress_writer;
 DROP ROLE regress_writer;
+
+-- Defining a query does not reveal how many rows it has for another tenant.
+CREATE ROLE regress_curious;
+CREATE ROLE regress_tenant;
+CREATE TABLE owned AS SELECT n AS id, 'regress_tenant' AS owner FROM generate_series(1, 777) n;
+ALTER TABLE owned ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON owned USING (owner = current_user);
+GRANT SELECT ON owned TO PUBLIC;
+GRANT EXECUTE ON FUNCTION cache_query TO regress_curious;
+SET ROLE regress_curious;
+SELECT cache_query('SELECT id FROM owned', 'owned', lazy => true);
+SET ROLE regress_tenant;
+SELECT probe('SELECT id FROM owned'), probe('SELECT id FROM owned');
+SET ROLE regress_curious;
+SELECT entries, rows FROM cachemgr_entries WHERE name = 'owned';
+DO $$ DECLARE plan json; BEGIN
+    EXECUTE 'EXPLAIN (FORMAT JSON) SELECT id FROM owned' INTO plan;
+    RAISE NOTICE '%, true count shown: %', plan #>> '{0,Plan,Cache}', plan #>> '{0,Plan,Plan Rows}' = '777';
+END $$;
+RESET ROLE;
+SELECT rows FROM cachemgr_entries WHERE name = 'owned';
+DROP OWNED BY regress_curious;
+DROP ROLE regress_curious, regress_tenant;

@@ -56,9 +56,16 @@ require_own(const Definition *definition)
 }
 
 bool
+may_see_details_of(Oid role)
+{
+	return has_privs_of_role(GetUserId(), role) ||
+		   has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+}
+
+bool
 may_see_details(const Definition *definition)
 {
-	return is_own(definition) || has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+	return may_see_details_of(definition_owner(definition));
 }
 
 const char *

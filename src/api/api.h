@@ -18,6 +18,7 @@ extern void require_own(const Definition *definition);
 
 /* Whether the current role may see its text and its row counts. */
 extern bool may_see_details(const Definition *definition);
+extern bool may_see_details_of(Oid role);
 
 /* NULL if it is not broken. */
 extern const char *why_broken(const Definition *definition, const DefinitionStatus *status);

@@ -103,6 +103,13 @@ for_each_definition(FunctionCallInfo fcinfo,
 	return (Datum) 0;
 }
 
+/* Under row security, whoever defined a query may not be allowed to see another role's rows. */
+static bool
+may_count(const Entry *entry)
+{
+	return !OidIsValid(entry->private_to) || may_see_details_of(entry->private_to);
+}
+
 static void
 list_entry(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 {
@@ -127,7 +134,7 @@ list_entry(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 		if (entry->standing == STANDING_ENCODED)
 			continue;
 		results++;
-		rows += entry->rows;
+		rows += may_count(entry) ? entry->rows : 0;
 		fresh |= !validity_changed(&entry->dependencies);
 	}
 	saved->time = status.saved_microseconds;
@@ -164,6 +171,8 @@ column_total(List *entries, int column)
 	{
 		Entry *entry = lfirst(cell);
 
+		if (!may_count(entry))
+			continue;
 		/* An encoded copy has no columns, and an entry from before ALTER TABLE may have fewer. */
 		for (Chunk *chunk = entry->chunks; chunk && column < entry->ncolumns; chunk = chunk->next)
 		{

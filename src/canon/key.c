@@ -81,6 +81,8 @@ key_make(const Canon *canon)
 
 	key->row_limit = row_limit_of(block);
 	key->runs_user_code = canon->trusted_functions != NIL;
+	key->is_personal = key->reads_session || block->scope->query->hasRowSecurity ||
+					   (canon->exposure.session & SESSION_IDENTITY);
 	key->exposure = canon->exposure;
 	key->reads_session |= canon->exposure.session != 0;
 	key->printing = canon->printing;

@@ -19,6 +19,7 @@ typedef struct QueryKey
 	Input *inputs;
 	bool computes;		/* some input is not a constant */
 	bool reads_session; /* through its inputs or otherwise */
+	bool is_personal;	/* its rows may depend on who asks */
 	bool runs_user_code;
 	bool may_raise; /* evaluating them needs a guard */
 

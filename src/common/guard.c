@@ -11,6 +11,14 @@
 
 #define SHORTEST_LOCK_TIMEOUT_MS 1
 
+static bool forbids_cache;
+
+bool
+guard_forbids_cache(void)
+{
+	return forbids_cache;
+}
+
 ErrorData *
 guard_run(void (*work)(void *), void *argument, int options)
 {
@@ -18,10 +26,12 @@ guard_run(void (*work)(void *), void *argument, int options)
 	ResourceOwner owner = CurrentResourceOwner;
 	int lock_timeout = LockTimeout;
 	int client_messages = client_min_messages;
+	bool forbade_cache = forbids_cache;
 	ErrorData *volatile error = NULL;
 
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(context);
+	forbids_cache |= (options & GUARD_NO_CACHE) != 0;
 	if (!(options & GUARD_LOCKS_NOTHING))
 		LockTimeout = SHORTEST_LOCK_TIMEOUT_MS;
 	if (!(options & GUARD_KEEP_MESSAGES))
@@ -51,6 +61,7 @@ guard_run(void (*work)(void *), void *argument, int options)
 		ReleaseCurrentSubTransaction();
 	else
 		RollbackAndReleaseCurrentSubTransaction();
+	forbids_cache = forbade_cache;
 	LockTimeout = lock_timeout;
 	client_min_messages = client_messages;
 	MemoryContextSwitchTo(context);

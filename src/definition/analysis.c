@@ -9,8 +9,6 @@
 #include "definition/analysis.h"
 
 static Shelf analyses = {.name = "cachemgr analysed definitions"};
-static bool in_progress;
-
 /* The text is being read, and its domain checks or constant arguments would run for the occasion.
  */
 static bool reading_text;
@@ -118,31 +116,6 @@ analyse_definition(const Definition *definition)
 }
 
 bool
-analysis_in_progress(void)
-{
-	return in_progress;
-}
-
-ErrorData *
-analysis_guard(void (*work)(void *), void *argument)
-{
-	bool outer = in_progress;
-	ErrorData *volatile error;
-
-	in_progress = true;
-	PG_TRY();
-	{
-		error = guard_run(work, argument, GUARD_RELEASE_LOCKS);
-	}
-	PG_FINALLY();
-	{
-		in_progress = outer;
-	}
-	PG_END_TRY();
-	return error;
-}
-
-bool
 analysis_is_current(const Analysis *analysis)
 {
 	return analysis->reader == GetUserId() &&
@@ -179,7 +152,7 @@ analysis_for_reader(DefinitionId id, bool *blocked)
 	}
 
 	request.analysis = NULL;
-	*blocked |= guard_was_blocked(analysis_guard(analyse_by_id, &request));
+	*blocked |= guard_was_blocked(guard_run(analyse_by_id, &request, GUARD_NO_CACHE));
 	if (request.analysis != NULL)
 		shelf_put(&analyses, key, &request.analysis->item, cachemgr.metadata_cache_size);
 	return request.analysis;

@@ -34,12 +34,6 @@ extern Analysis *analyse_definition(const Definition *definition);
  */
 extern Analysis *analysis_for_reader(DefinitionId id, bool *blocked);
 
-/* Whether a definition is being analysed, so that any SQL this runs should not start another. */
-extern bool analysis_in_progress(void);
-
-/* Runs work under a guard, with analysis_in_progress() true. */
-extern ErrorData *analysis_guard(void (*work)(void *), void *argument);
-
 /* Called before any function is executed. Raises if an analysis would run a user's code. */
 extern void analysis_check_call(Oid function);
 

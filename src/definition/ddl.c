@@ -115,7 +115,7 @@ meanings_before(ObjectType type, RangeVar *relation)
 	ListCell *cell;
 
 	index_update(IF_BEHIND);
-	analysis_guard(find_affected, &renamed);
+	guard_run(find_affected, &renamed, GUARD_NO_CACHE);
 	foreach(cell, renamed.definitions)
 	{
 		Meaning *meaning = palloc0(sizeof(Meaning));

@@ -235,7 +235,7 @@ file_again(Pass *pass, DefinitionId id)
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	LocalTick started = validity_now();
 	Definition *definition = definition_by_id(id);
-	ErrorData *error = definition ? analysis_guard(file_as_owner, definition) : NULL;
+	ErrorData *error = definition ? guard_run(file_as_owner, definition, GUARD_NO_CACHE) : NULL;
 
 	if (guard_was_blocked(error))
 	{
@@ -318,7 +318,7 @@ update(Urgency urgency, uint64 generation)
 	MemoryContext scratch;
 	MemoryContext caller;
 
-	if ((!behind && !due && urgency != ALWAYS) || analysis_in_progress() || IsInParallelMode())
+	if ((!behind && !due && urgency != ALWAYS) || guard_forbids_cache() || IsInParallelMode())
 		return;
 	/* While DDL is committing, a pass would only have to be repeated. */
 	settled = validity_catalog_settled();
@@ -330,7 +330,7 @@ update(Urgency urgency, uint64 generation)
 	retry_at(now + RETRY_MICROSECONDS);
 	scratch = AllocSetContextCreate(CurrentMemoryContext, "cachemgr index", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(scratch);
-	pass.unfinished = analysis_guard(run_pass, &pass) != NULL || pass.unfinished;
+	pass.unfinished = guard_run(run_pass, &pass, GUARD_NO_CACHE) != NULL || pass.unfinished;
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 

@@ -7,6 +7,7 @@
 #include "utils/timestamp.h"
 
 #include "canon/input.h"
+#include "common/guard.h"
 #include "planner/compute.h"
 #include "planner/execution.h"
 #include "planner/parts.h"
@@ -176,7 +177,7 @@ choose_for_parts(Execution *execution, Statement *statement)
 static PlannedStmt *
 choose(Execution *execution)
 {
-	Statement *statement = IsInParallelMode() || analysis_in_progress()
+	Statement *statement = IsInParallelMode() || guard_forbids_cache()
 							   ? NULL
 							   : handle_statement(execution->handle, execution->query->sourceText);
 	PlannedStmt *plan = NULL;

@@ -28,7 +28,7 @@ session_bypass(Snapshot snapshot)
 	if (IsolationIsSerializable())
 		return BYPASS_SERIALIZABLE;
 	if (snapshot->snapshot_type != SNAPSHOT_MVCC || IsInParallelMode() || IsBinaryUpgrade ||
-		analysis_in_progress())
+		guard_forbids_cache())
 		return BYPASS_CONTEXT;
 	return OUTCOME_UNKNOWN;
 }
@@ -83,7 +83,7 @@ lookup_evaluate(Lookup *lookup)
 		!(lookup->is_part && bindings_may_raise(lookup->match->definition, lookup->match->pairs)))
 		evaluate(lookup);
 	else if (guard_run(evaluate, lookup,
-					   GUARD_KEEP_LOCKS | GUARD_KEEP_MESSAGES |
+					   GUARD_KEEP_LOCKS | GUARD_KEEP_MESSAGES | GUARD_NO_CACHE |
 						   (may_lock ? 0 : GUARD_LOCKS_NOTHING)) != NULL)
 		lookup->feed.outcome = BYPASS_INPUT;
 	if (lookup->feed.outcome != OUTCOME_UNKNOWN)
@@ -208,7 +208,7 @@ stored_parameters(const Lookup *lookup)
 
 	if (lookup->match->definition->parsed.nparameters == 0 ||
 		(lookup->feed.key != lookup->match->definition->key &&
-		 guard_run(bind_definition, &bound, GUARD_RELEASE_LOCKS) != NULL) ||
+		 guard_run(bind_definition, &bound, GUARD_NO_CACHE) != NULL) ||
 		bound.key_parameters == NULL)
 		return (Bytes){0};
 	size = EstimateParamListSpace(bound.key_parameters);
@@ -222,12 +222,14 @@ lookup_begin_fill(Lookup *lookup, PlannedStmt *plan, LocalTick planned, Snapshot
 				  Standing standing)
 {
 	const QueryKey *key = lookup->feed.key;
-	FillPlan fill = {.model = {.key = lookup->entry_key, .ncolumns = key->ncolumns},
+	FillPlan fill = {.model = {.key = lookup->entry_key,
+							   .ncolumns = key->ncolumns,
+							   .private_to = key->is_personal ? GetUserId() : InvalidOid},
 					 .standing = standing,
 					 .session = key->exposure.session,
 					 .columns = key->columns,
 					 .row_limit = key->row_limit,
-					 .cost = plan->planTree->total_cost};
+					 .estimates = {plan->planTree->plan_rows, plan->planTree->total_cost}};
 	Validity validity;
 
 	/* With the second of these, an index scan returns a random sample. */

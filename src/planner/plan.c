@@ -49,7 +49,7 @@ may_use_cache(const Query *query, const char *text, int options)
 		query->rtable == NIL && !query->hasSubLinks && text != debug_query_string;
 
 	return !query->hasModifyingCTE && !may_be_expression && !(options & CURSOR_OPT_SCROLL) &&
-		   !IsInParallelMode() && !analysis_in_progress() && !HistoricSnapshotActive();
+		   !IsInParallelMode() && !guard_forbids_cache() && !HistoricSnapshotActive();
 }
 
 static PlannedStmt *

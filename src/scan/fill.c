@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "access/gin.h"
 #include "portability/instr_time.h"
 
 #include "columnar/batch.h"
@@ -131,8 +132,10 @@ fill_finish(Fill *fill)
 		if (registry_unused_fills(entry->key.definition) < 0)
 			store_remove_definition(entry->key.definition, PG_UINT64_MAX);
 	}
-	registry_set_estimates(entry->key.definition,
-						   (Estimates){(double) entry->rows, fill->plan.cost});
+	/* EXPLAIN shows these to every reader. */
+	if (!OidIsValid(entry->private_to))
+		fill->plan.estimates.rows = (double) entry->rows;
+	registry_set_estimates(entry->key.definition, fill->plan.estimates);
 	fill_abandon(fill);
 }
 
@@ -146,7 +149,7 @@ fill_check_session(Fill *fill)
 		return;
 	initStringInfo(&now);
 	session_write(fill->plan.session, &now);
-	if (now.len > inputs.length ||
+	if (GinFuzzySearchLimit > 0 || now.len > inputs.length ||
 		memcmp(inputs.data + inputs.length - now.len, now.data, now.len) != 0 ||
 		validity_own_change(&fill->pin->entry->dependencies))
 		fill_abandon(fill);

@@ -16,7 +16,7 @@ typedef struct FillPlan
 	SessionParts session; /* those that the key ends with */
 	const int *columns;	  /* where each of the query's columns is stored */
 	int64 row_limit;	  /* the result is whole at this many rows, or -1 */
-	double cost;
+	Estimates estimates;  /* the planner's */
 } FillPlan;
 
 /* Lives in the current memory context. */

@@ -15,7 +15,8 @@ static const char *const reasons[] = {
 	[BYPASS_NO_MEMORY] = "cachemgr.max_memory is 0",
 	[BYPASS_STANDBY] = "a standby does not use the cache",
 	[BYPASS_SERIALIZABLE] = "a SERIALIZABLE transaction has to read the tables themselves",
-	[BYPASS_CONTEXT] = "the cache is not used in parallel operations or under special snapshots",
+	[BYPASS_CONTEXT] =
+		"the cache is not used in parallel operations, inside an input, or under special snapshots",
 	[BYPASS_CURSOR] = "the cursor can scroll",
 	[BYPASS_OWN_CHANGE] =
 		"this transaction has itself written or altered something that the query reads",

@@ -324,6 +324,7 @@ store_begin(const Entry *model, Standing standing)
 					 .serial = store_next_serial(),
 					 .dependencies = model->dependencies,
 					 .parameters = model->parameters,
+					 .private_to = model->private_to,
 					 .ncolumns = model->ncolumns,
 					 .bytes = arena_round(size),
 					 .header_size = size,

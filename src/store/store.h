@@ -63,6 +63,7 @@ typedef struct Entry
 	uint64 serial; /* larger for entries that were started later */
 	Dependencies dependencies;
 	Bytes parameters; /* the definition's $n that it was computed for, serialized */
+	Oid private_to;	  /* the filler, if other roles may have other rows */
 	int ncolumns;
 	StoredColumn *columns;
 	int64 rows;
@@ -104,7 +105,7 @@ extern void store_unpin(Pin *pin);
 /* Pins every entry of this database, or of one definition if `only` is given. */
 extern List *store_pin_all(const DefinitionId *only);
 
-/* An unpublished entry with the key, dependencies, parameters and ncolumns of `model`. */
+/* An unpublished entry with the key, dependencies, parameters, privacy and ncolumns of `model`. */
 extern Pin *store_begin(const Entry *model, Standing standing);
 
 /* This and store_begin give up, with false or NULL, when they may not evict enough. */
