@@ -7,6 +7,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
 
 #include "canon/convert.h"
 
@@ -19,6 +20,7 @@
 #define DOES_SORT 0x20
 #define DOES_LIMIT 0x40
 #define DOES_DISTINCT_ON 0x80
+#define DOES_SUBLINK_FILTER 0x100 /* which may become a join, and lose the order of rows */
 
 static bool
 is_unlimited(const Node *limit)
@@ -56,6 +58,8 @@ stages_of(const Query *query)
 		   (query->hasAggs || query->groupClause || query->groupingSets || query->havingQual
 				? DOES_GROUP
 				: 0) |
+		   (query->hasSubLinks && checkExprHasSubLink(query->jointree->quals) ? DOES_SUBLINK_FILTER
+																			  : 0) |
 		   (query->hasWindowFuncs ? DOES_WINDOW : 0) | (query->hasTargetSRFs ? DOES_SETS : 0) |
 		   (query->distinctClause ? DOES_DISTINCT : 0) |
 		   (query->hasDistinctOn ? DOES_DISTINCT_ON : 0) | (query->sortClause ? DOES_SORT : 0) |
@@ -66,7 +70,7 @@ stages_of(const Query *query)
 bool
 is_simple_query(const Query *query)
 {
-	return (stages_of(query) & ~DOES_FILTER) == 0;
+	return (stages_of(query) & ~(DOES_FILTER | DOES_SUBLINK_FILTER)) == 0;
 }
 
 /* Whether the outer stages, run after the inner ones, are still in a block's order. */
@@ -79,6 +83,11 @@ can_follow(int outer, int inner)
 		return false;
 	if (outer & DOES_FILTER)
 		conflicts |= DOES_WINDOW | DOES_SETS | DOES_DISTINCT | DOES_LIMIT;
+	if (outer & DOES_SUBLINK_FILTER)
+		conflicts |= DOES_SORT;
+	/* Within one level, PostgreSQL may expand sets after DISTINCT ON. */
+	if (outer & DOES_DISTINCT_ON)
+		conflicts |= DOES_SETS;
 	if (outer & DOES_DISTINCT)
 		conflicts |= DOES_DISTINCT | DOES_SORT | DOES_LIMIT;
 	if (outer & DOES_SORT)
@@ -159,7 +168,30 @@ convert_grouping(Canon *canon, Scope *scope)
 	foreach(cell, query->groupingSets)
 		term_add(keys, convert_grouping_set(canon, query, lfirst(cell)));
 	scope->block->grouping_keys = get_sortgrouplist_exprs(query->groupClause, query->targetList);
+	if (list_length(list_concat_unique(NIL, scope->block->grouping_keys)) <
+		list_length(query->groupClause))
+		term_add(scope->block->clauses[CLAUSE_FROM],
+				 refuse(canon, "its grouping sets have one expression as two keys"));
 	return keys;
+}
+
+bool
+is_key_of(const TargetEntry *target, List *clauses)
+{
+	return target->ressortgroupref != 0 &&
+		   get_sortgroupref_clause_noerr(target->ressortgroupref, clauses) != NULL;
+}
+
+bool
+is_window_key(const TargetEntry *target, List *windows)
+{
+	ListCell *cell;
+
+	foreach(cell, windows)
+		if (is_key_of(target, lfirst_node(WindowClause, cell)->partitionClause) ||
+			is_key_of(target, lfirst_node(WindowClause, cell)->orderClause))
+			return true;
+	return false;
 }
 
 /* These multiply rows even when an outer level does not select them. */
@@ -171,10 +203,15 @@ convert_set_returning(Canon *canon, Scope *scope)
 
 	foreach(cell, scope->query->targetList)
 	{
-		Node *expression = (Node *) lfirst_node(TargetEntry, cell)->expr;
+		TargetEntry *target = lfirst(cell);
 
-		if (expression_returns_set(expression))
-			term_add(sets, convert(canon, expression, scope));
+		if (!expression_returns_set((Node *) target->expr))
+			continue;
+		/* It would multiply the rows of every other window, but only if its own is used. */
+		if (is_window_key(target, scope->query->windowClause))
+			term_add(scope->block->clauses[CLAUSE_FROM],
+					 refuse(canon, "a window's key is a set-returning function"));
+		term_add(sets, convert(canon, (Node *) target->expr, scope));
 	}
 	return sets;
 }
@@ -273,7 +310,7 @@ convert_clauses(Canon *canon, Block *block, List *levels, bool root)
 		add_outer_filters(canon, levels, block->clauses[CLAUSE_WHERE]);
 	block->where = list_copy(block->clauses[CLAUSE_WHERE]->args);
 	if (core->query->groupingSets == NIL)
-		find_equal_columns(block);
+		find_equal_columns(canon, block);
 
 	if (grouped)
 	{

@@ -108,6 +108,8 @@ canon_build(Query *query)
 	if (canon->needs_nullable_subqueries)
 		canon = build(query, true);
 	term_normalize(canon->root->term);
+	foreach(cell, canon->root->where)
+		term_normalize(lfirst(cell));
 	/* Whatever is converted from now on is inside the root. */
 	canon->nesting = 1;
 	foreach(cell, query->targetList)

@@ -32,7 +32,7 @@ typedef struct Canon
 	Exposure exposure;
 	List *functions;		 /* whose EXECUTE privilege the query needs */
 	List *trusted_functions; /* that may do anything with their caller's rights */
-	List *row_types;		 /* relations whose row type is used */
+	List *row_types;		 /* relations whose definition matters */
 	List *domains;			 /* whose constraints are checked */
 	List *types;			 /* all met so far */
 	SessionParts printing;	 /* what their text depends on */
@@ -62,17 +62,30 @@ extern Node *canon_resolve(Node *expression, Scope **scope);
 /* The level that a Var belongs to, or NULL if that is outside the root. */
 extern Scope *canon_level(Scope *scope, Index levels_up);
 
+/* Whether one of these SortGroupClauses, or WindowClauses, refers to the target. */
+extern bool is_key_of(const TargetEntry *target, List *clauses);
+extern bool is_window_key(const TargetEntry *target, List *windows);
+
+/* A sublink's query, less the select list of a plain EXISTS, which PostgreSQL never computes. */
+extern Query *sublink_query(const SubLink *link);
+
 extern bool is_zero_offset(Node *offset);
 extern WindowClause *window_of(const WindowFunc *call, const Query *query);
+
+/* Whether a condition of `owner`, which has the same FROM, equates columns that the block does. */
+extern bool is_equated_in(Block *block, Term *condition, Block *owner);
 
 /* Whether values that are equal under the type's default operator are also identical. */
 extern bool equal_means_identical(Oid type, Oid collation);
 
-/* Whether it is immutable, and code that only a superuser can have put there. */
-extern bool is_harmless_function(Oid function);
+/* False for built-in functions and those in C, which only a superuser can install. */
+extern bool is_user_code(Oid function);
 
 /* Whether it is a user's function that belongs to the current role or to a superuser. */
 extern bool is_own_function(Oid function);
+
+/* Not counting partitions. */
+extern bool has_inheritance_children(const RangeTblEntry *rte);
 
 /* NULL, or why results that read this relation cannot be tracked. */
 extern const char *relation_refusal(Oid relation);

@@ -253,8 +253,9 @@ makes_identical(Block *block, Term *condition)
 
 /* After `a.id = b.id`, it does not matter which of the two the rest of the block mentions. */
 void
-find_equal_columns(Block *block)
+find_equal_columns(Canon *canon, Block *block)
 {
+	Term *where = block->clauses[CLAUSE_WHERE];
 	ListCell *cell;
 
 	foreach(cell, block->where)
@@ -264,6 +265,7 @@ find_equal_columns(Block *block)
 
 		if (!makes_identical(block, condition))
 			continue;
+		where->args = list_delete_ptr(where->args, condition);
 		for (int side = 0; side < 2; side++)
 		{
 			Term *column = own_column(block, term_arg(condition, side));
@@ -276,4 +278,30 @@ find_equal_columns(Block *block)
 			block->equal_columns = lappend(block->equal_columns, merged);
 		}
 	}
+
+	/* Nor does it matter which pairs of a chain were compared: the class is the condition. */
+	foreach(cell, block->equal_columns)
+	{
+		Term *member = linitial((List *) lfirst(cell));
+
+		term_add(where, source_column(canon, member->source, (AttrNumber) member->label[0],
+									  member->label[1]));
+	}
+}
+
+bool
+is_equated_in(Block *block, Term *condition, Block *owner)
+{
+	List *classes[2];
+
+	if (!makes_identical(owner, condition))
+		return false;
+	for (int side = 0; side < 2; side++)
+	{
+		Term *column = own_column(owner, term_arg(condition, side));
+
+		classes[side] = class_of(list_nth(block->sources, column->source->number),
+								 (AttrNumber) column->label[0]);
+	}
+	return classes[0] != NIL && classes[0] == classes[1];
 }

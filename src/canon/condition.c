@@ -89,7 +89,9 @@ without_widening(Node *node)
 static Term *
 convert_operand(Canon *canon, const Operator *op, Node *node, Scope *scope)
 {
-	bool widens = op->integer && scope->block->grouping_keys == NIL;
+	/* An input stays whole, because key_apply replaces the largest that it finds. */
+	bool widens = op->integer && scope->block->grouping_keys == NIL &&
+				  without_widening(node) != node && !is_input(node);
 	Term *term = convert(canon, widens ? without_widening(node) : node, scope);
 
 	if (op->integer && term->input != NULL && is_integer_type(exprType(node)))

@@ -29,7 +29,7 @@ extern Term *convert_keys(Canon *canon, List *clauses, List *targets, Scope *sco
 /* column.c */
 extern Term *convert_column(Canon *canon, Var *var, Scope *scope);
 extern Term *mark_grouping_key(Canon *canon, Term *term, Node *node, Scope *scope);
-extern void find_equal_columns(Block *block);
+extern void find_equal_columns(Canon *canon, Block *block);
 
 /* condition.c */
 extern Term *convert_condition(Canon *canon, Node *node, Scope *scope, bool negate);

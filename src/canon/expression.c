@@ -163,6 +163,19 @@ convert_window(Canon *canon, WindowFunc *call, Scope *scope)
 	return computed_by(canon, term, scope, 0, CONTAINS_WINDOW);
 }
 
+Query *
+sublink_query(const SubLink *link)
+{
+	Query *query = (Query *) link->subselect;
+
+	if (link->subLinkType != EXISTS_SUBLINK || !is_simple_query(query) || query->setOperations ||
+		query->limitOffset)
+		return query;
+	query = memcpy(palloc(sizeof(Query)), query, sizeof(Query));
+	query->targetList = NIL;
+	return query;
+}
+
 static Term *
 convert_sublink(Canon *canon, SubLink *link, Scope *scope)
 {
@@ -173,7 +186,7 @@ convert_sublink(Canon *canon, SubLink *link, Scope *scope)
 		return CONVERT(value);
 	term = TERM(canon, T_SubLink, link->subLinkType);
 	term_add(term, CONVERT(link->testexpr));
-	return term_add(term, convert_block(canon, (Query *) link->subselect, scope)->term);
+	return term_add(term, convert_block(canon, sublink_query(link), scope)->term);
 }
 
 static Term *

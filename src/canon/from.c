@@ -53,27 +53,36 @@ relation_refusal(Oid relation)
 	return refusal;
 }
 
+bool
+has_inheritance_children(const RangeTblEntry *rte)
+{
+	return rte->rtekind == RTE_RELATION && rte->inh && rte->relkind == RELKIND_RELATION &&
+		   has_subclass(rte->relid);
+}
+
 /*
  * Partitions are checked when a plan reads them. Other children are checked now as well: one may
  * be a temporary table, whose rows belong in this session's result and in nobody else's.
  */
 static const char *
-family_refusal(const RangeTblEntry *rte)
+family_refusal(Canon *canon, const RangeTblEntry *rte)
 {
 	const char *refusal = relation_refusal(rte->relid);
-	ListCell *cell;
+	List *family = refusal == NULL && has_inheritance_children(rte)
+					   ? find_all_inheritors(rte->relid, NoLock, NULL)
+					   : NIL;
 
-	if (refusal == NULL && rte->inh && rte->relkind == RELKIND_RELATION && has_subclass(rte->relid))
-		foreach(cell, find_all_inheritors(rte->relid, NoLock, NULL))
-			if ((refusal = relation_refusal(lfirst_oid(cell))) != NULL)
-				break;
+	for (int i = 0; refusal == NULL && i < list_length(family); i++)
+		refusal = relation_refusal(list_nth_oid(family, i));
+	/* Any of them may get such a child later. */
+	canon->row_types = list_concat(canon->row_types, family);
 	return refusal;
 }
 
 static Term *
 convert_relation(Canon *canon, RangeTblEntry *rte, Scope *scope)
 {
-	const char *refusal = family_refusal(rte);
+	const char *refusal = family_refusal(canon, rte);
 	Term *policy = term_list(canon, TERM_AND, true);
 	ListCell *cell;
 
@@ -234,8 +243,8 @@ mergeable_level(Scope *scope, RangeTblEntry *rte)
 		(!has_only_columns(query) && contain_volatile_functions((Node *) query->targetList)))
 		return NULL;
 	level = scope_make(query, parent, scope->block);
-	/* OFFSET 0 is the customary way to keep outer conditions out. */
-	level->fenced = fence || scope->fenced || query->limitOffset != NULL;
+	/* OFFSET 0 and LIMIT ALL are customary ways to keep outer conditions out. */
+	level->fenced = fence || scope->fenced || query->limitOffset || query->limitCount;
 	return level;
 }
 

@@ -193,15 +193,13 @@ function_reads(Oid function)
 }
 
 bool
-is_harmless_function(Oid oid)
+is_user_code(Oid oid)
 {
 	HeapTuple tuple;
-	Form_pg_proc function = open_function(oid, &tuple);
-	bool harmless = function->provolatile == PROVOLATILE_IMMUTABLE &&
-					(is_built_in(oid) || function->prolang == ClanguageId);
+	Oid language = open_function(oid, &tuple)->prolang;
 
 	ReleaseSysCache(tuple);
-	return harmless;
+	return !is_built_in(oid) && language != ClanguageId;
 }
 
 bool

@@ -31,16 +31,28 @@ row_limit_of(const Block *block)
 	return -1;
 }
 
+/* A function that only claims to be stable must not give the key one value and the fill another. */
+static int
+twin_of(Input *input, List **computed)
+{
+	*computed = lappend(*computed, input);
+	for (int i = 0; input->reads_session && i < list_length(*computed); i++)
+		if (equal(((Input *) list_nth(*computed, i))->expr, input->expr))
+			return i;
+	return list_length(*computed) - 1;
+}
+
 static void
 copy_inputs(QueryKey *key, List *inputs)
 {
+	List *computed = NIL;
 	ListCell *cell;
 
 	key->ninputs = list_length(inputs);
 	key->inputs = palloc(key->ninputs * sizeof(Input));
 	foreach(cell, inputs)
 	{
-		const Input *input = lfirst(cell);
+		Input *input = lfirst(cell);
 		Input *copy = &key->inputs[foreach_current_index(cell)];
 
 		*copy = (Input){.form = input->form, .length = input->length};
@@ -49,6 +61,7 @@ copy_inputs(QueryKey *key, List *inputs)
 		else
 		{
 			copy->expr = copyObject(input->expr);
+			copy->twin = twin_of(input, &computed);
 			key->computes = true;
 			key->may_raise |= input->may_raise;
 			key->reads_session |= input->reads_session;
@@ -106,7 +119,10 @@ key_evaluate(const QueryKey *key, ParamListInfo parameters, KeyValues *values)
 			appendBinaryStringInfoNT(&values->bytes, input->bytes, input->length);
 			continue;
 		}
-		if ((value = expression_value(input->expr, parameters)) == NULL)
+		value = input->twin < list_length(values->computed)
+					? list_nth(values->computed, input->twin)
+					: expression_value(input->expr, parameters);
+		if (value == NULL)
 			return false;
 		input_write(input, value, &values->bytes);
 		values->computed = lappend(values->computed, value);

@@ -65,7 +65,7 @@ gather_evidence(Block *block, Evidence kind)
 		return;
 	}
 	gather(block, block->clauses[CLAUSE_FROM], 0, false);
-	foreach(cell, block->where)
+	foreach(cell, block->clauses[CLAUSE_WHERE]->args)
 		if (!(((Term *) lfirst(cell))->contains & CONTAINS_INPUT))
 			gather(block, lfirst(cell), 0, false);
 }

@@ -70,6 +70,7 @@ typedef struct Input
 	bool reads_session; /* or anything else that can change */
 	Const *constant;	/* the value, if it is the same for every execution */
 	const char *bytes;
+	int twin;	/* in a key: the first computed input with the same expression */
 	int length; /* of the constant, written down */
 } Input;
 

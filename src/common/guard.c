@@ -13,6 +13,9 @@
 
 static bool forbids_cache;
 
+/* The cancel that is pending or under way is the guard's own. */
+static volatile sig_atomic_t out_of_time;
+
 bool
 guard_forbids_cache(void)
 {
@@ -70,4 +73,59 @@ guard_run(void (*work)(void *), void *argument, int options)
 	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
 		ReThrowError(error);
 	return error;
+}
+
+typedef struct TimedWork
+{
+	void (*work)(void *);
+	void *argument;
+	int milliseconds;
+} TimedWork;
+
+static TimeoutId deadline = MAX_TIMEOUTS;
+
+static void
+cancel_work(void)
+{
+	out_of_time = true;
+	QueryCancelPending = InterruptPending = true;
+}
+
+static void
+stop_clock(void)
+{
+	disable_timeout(deadline, false);
+	if (!out_of_time)
+		return;
+	out_of_time = false;
+	QueryCancelPending = false;
+	ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("the work ran out of time"));
+}
+
+static void
+run_timed(void *argument)
+{
+	TimedWork *timed = argument;
+
+	enable_timeout_after(deadline, timed->milliseconds);
+	PG_TRY();
+	{
+		timed->work(timed->argument);
+	}
+	PG_FINALLY();
+	{
+		stop_clock();
+	}
+	PG_END_TRY();
+}
+
+ErrorData *
+guard_run_within(void (*work)(void *), void *argument, int milliseconds)
+{
+	if (deadline == MAX_TIMEOUTS)
+		deadline = RegisterTimeout(USER_TIMEOUT, cancel_work);
+	/* Work within timed work is on the same clock. */
+	if (get_timeout_active(deadline))
+		return guard_run(work, argument, GUARD_RELEASE_LOCKS);
+	return guard_run(run_timed, &(TimedWork){work, argument, milliseconds}, GUARD_RELEASE_LOCKS);
 }

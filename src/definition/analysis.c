@@ -1,6 +1,9 @@
 #include "postgres.h"
 
+#include "catalog/pg_proc.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 #include "utils/regproc.h"
 
 #include "common/guard.h"
@@ -44,6 +47,27 @@ expand_as_owner(Query *query, const Definition *definition)
 	return expanded;
 }
 
+static bool
+note_user_function(Oid function, void *functions)
+{
+	if (is_user_code(function))
+		*(List **) functions = list_append_unique_oid(*(List **) functions, function);
+	return false;
+}
+
+/* The planner may run even what has no effect on the result, and so is not in the canonical form.
+ */
+static bool
+note_user_functions(Node *node, List **functions)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, note_user_functions, functions, 0);
+	return check_functions_in_node(node, note_user_function, functions) ||
+		   expression_tree_walker(node, note_user_functions, functions);
+}
+
 static Analysis *
 build_analysis(const Definition *definition, const char *sql, bool generalize)
 {
@@ -66,6 +90,7 @@ build_analysis(const Definition *definition, const char *sql, bool generalize)
 	analysis->canon = canon_build(analysis->query);
 	if (analysis->canon->refusal == NULL)
 		analysis->key = key_make(analysis->canon);
+	note_user_functions((Node *) analysis->query, &analysis->canon->trusted_functions);
 	depend_on_query_catalog(&analysis->catalog, analysis->range_table, analysis->canon);
 	MemoryContextSwitchTo(caller);
 	return analysis;
@@ -78,7 +103,8 @@ build_analysis(const Definition *definition, const char *sql, bool generalize)
 void
 analysis_check_call(Oid function)
 {
-	if (unlikely(reading_text) && !is_harmless_function(function))
+	if (unlikely(reading_text) &&
+		(is_user_code(function) || func_volatile(function) != PROVOLATILE_IMMUTABLE))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot cache this query: reading its constants would run function %s",
 					   format_procedure(function)));

@@ -114,14 +114,18 @@ subtract_conditions(Containment *containment, List *defined, List *given, List *
 			Term *condition = lfirst(cell);
 
 			if (((condition->contains & CONTAINS_PARAMETER) != 0) != with_parameters ||
-				remove_equal(containment, condition, left))
+				remove_equal(containment, condition, left) ||
+				is_equated_in(containment->given, condition, containment->defined))
 				continue;
-			containment->same_rows = false;
-			if (!is_implied(containment, condition, given))
+			if (!is_implied(containment->defined, condition, containment->given, given))
 				return holds(containment, false,
 							 "the definition's filter leaves out rows that the query may need");
 		}
 
+	foreach(cell, *left)
+		if (is_equated_in(containment->defined, lfirst(cell), containment->given) ||
+			is_implied(containment->given, lfirst(cell), containment->defined, defined))
+			*left = foreach_delete_current(*left, cell);
 	containment->same_rows &= *left == NIL;
 	foreach(cell, *left)
 		if (((Term *) lfirst(cell))->scope->fenced)
@@ -175,6 +179,9 @@ match_late_clauses(Containment *containment)
 			   containment, containment->same_rows,
 			   "the definition has LIMIT, DISTINCT or a set-returning function, so the query must filter and group exactly as it does") &&
 		   holds(containment, done[CLAUSE_SETS], "the set-returning functions differ") &&
+		   holds(containment,
+				 done[CLAUSE_DISTINCT] || !containment->given->scope->query->hasDistinctOn,
+				 "the DISTINCT ON clauses differ") &&
 		   holds(containment, done[CLAUSE_DISTINCT] || !(limited || distinct),
 				 "the DISTINCT clauses differ") &&
 		   holds(containment,

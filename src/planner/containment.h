@@ -38,8 +38,13 @@ typedef struct Containment
 	bool done[CLAUSE_COUNT]; /* the definition has done this clause for the query */
 	bool sealed;			 /* it has gone past the point where windows are computed */
 
-	Query *rewritten;	/* with an empty range table: the caller adds relation 1 */
-	const char *reason; /* or why there is none */
+	/* When the rewritten query has grouping sets: their keys, as given and as translated. */
+	List *set_keys;
+	List *translated_set_keys;
+
+	Query *rewritten;		/* with an empty range table: the caller adds relation 1 */
+	List *first_conditions; /* which must have these as its security quals */
+	const char *reason;		/* or why there is no such query */
 	Closeness closeness;
 } Containment;
 

@@ -113,8 +113,14 @@ plan_fill(Execution *execution, Statement *statement, Lookup *lookup)
 	if (!lookup_admit(lookup, &standing))
 		return NULL;
 	applied = key_apply(statement->key, &lookup->values, statement->query);
-	plan = plan_late(execution, applied,
-					 statement->key->computes ? NULL : &lookup->entry_key.inputs, &planned);
+	planned = validity_now();
+	plan = statement->key->computes
+			   ? plan_rewritten(copyObject(applied), execution->query->sourceText,
+								execution->handle->options, NULL, NULL)
+			   : plan_late(execution, applied, &lookup->entry_key.inputs, &planned);
+	if (plan == NULL)
+		return NULL;
+	plan->queryId = execution->original->queryId;
 	if (!statement_is_current(statement) ||
 		!lookup_begin_fill(lookup, plan, planned, snapshot, standing))
 		return statement->key->computes ? NULL : plan;

@@ -59,13 +59,14 @@ lower(Node *node, Lowering *lowering)
 
 /* NULL if nothing can be proved from or about it. */
 static Node *
-lowered(Canon *canon, Term *condition)
+lowered(Block *block, Term *condition)
 {
-	Lowering lowering = {canon, condition->scope};
+	/* A definition's own Canon outlives this memory context, so it must not grow in it. */
+	Lowering lowering = {&(Canon){.root = block}, condition->scope};
 	Node *node;
 
 	/* The same expression may be NULL in one grouping set and not in another. */
-	if (canon->root->grouping_keys != NIL && list_member_ptr(canon->root->having, condition))
+	if (block->grouping_keys != NIL && list_member_ptr(block->having, condition))
 		return NULL;
 	node = lower(condition->node, &lowering);
 	if (lowering.failed || contain_mutable_functions(node))
@@ -77,22 +78,20 @@ lowered(Canon *canon, Term *condition)
 }
 
 bool
-is_implied(Containment *containment, Term *defined, List *given)
+is_implied(Block *block, Term *condition, Block *other, List *known)
 {
-	/* The definition's own Canon outlives this memory context, so it must not grow in it. */
-	Canon scratch = {.root = containment->defined};
-	Node *wanted;
-	List *known = NIL;
+	Node *wanted = known != NIL ? lowered(block, condition) : NULL;
+	List *facts = NIL;
 	ListCell *cell;
 
-	if (given == NIL || (wanted = lowered(&scratch, defined)) == NULL)
+	if (wanted == NULL)
 		return false;
-	foreach(cell, given)
+	foreach(cell, known)
 	{
-		Node *condition = lowered(containment->canon, lfirst(cell));
+		Node *fact = lowered(other, lfirst(cell));
 
-		if (condition != NULL)
-			known = lappend(known, condition);
+		if (fact != NULL)
+			facts = lappend(facts, fact);
 	}
-	return predicate_implied_by(list_make1(wanted), known, false);
+	return predicate_implied_by(list_make1(wanted), facts, false);
 }

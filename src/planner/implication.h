@@ -1,10 +1,10 @@
-/* Proving that a query's conditions leave no row that a definition's condition would drop. */
+/* Proving that one block's conditions leave no row that another's condition would drop. */
 #ifndef CACHEMGR_IMPLICATION_H
 #define CACHEMGR_IMPLICATION_H
 
-#include "planner/containment.h"
+#include "canon/canon.h"
 
 /* The two blocks must have equal FROM clauses. False when in doubt. */
-extern bool is_implied(Containment *containment, Term *defined, List *given);
+extern bool is_implied(Block *block, Term *condition, Block *other, List *known);
 
 #endif

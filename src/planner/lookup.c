@@ -138,7 +138,7 @@ lookup_admit(Lookup *lookup, Standing *standing)
 	*standing = admission == ADMIT_PROVEN ? STANDING_PROVEN : STANDING_UNPROVEN;
 	if (admission == REJECT_NEVER_REUSED)
 		lookup->feed.outcome = MISS_NEVER_REUSED;
-	else if (admission == REJECT_NO_ROOM)
+	else if (admission == REJECT_HELD_BACK)
 		lookup->feed.outcome = MISS_NO_ROOM;
 	return admission == ADMIT_PROVEN || admission == ADMIT_UNPROVEN;
 }

@@ -2,6 +2,7 @@
 
 #include "access/table.h"
 #include "catalog/pg_proc.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
@@ -151,37 +152,50 @@ typedef struct Search
 	List *replaced; /* pairs of a level and its replacement */
 } Search;
 
+/* `level` is what the statement has; `needed` is the same, or less of it. */
+static bool
+replace_level(Query *level, Query *needed, Search *search)
+{
+	Matcher *matcher = search->matcher;
+	Canon *canon =
+		level == search->statement && matcher->canon ? matcher->canon : canon_build(needed);
+	Containment *found = best_container(matcher, canon, search->statement);
+	RangeTblEntry *stored;
+	Match *match;
+
+	if (found == NULL)
+		return false;
+	stored = part_relation(found->definition, list_length(matcher->parts));
+	if (found->first_conditions != NIL)
+		stored->securityQuals = list_make1(make_ands_explicit(found->first_conditions));
+	found->rewritten->rtable = list_make1(stored);
+	search->replaced = lappend(search->replaced, list_make2(level, found->rewritten));
+
+	match = palloc(sizeof(Match));
+	*match = (Match){found->definition, found->comparison.pairs,
+					 found->defined->owners[CLAUSE_SORT] && !found->done[CLAUSE_SORT]};
+	matcher->parts = lappend(matcher->parts, match);
+	matcher->functions = list_concat_unique_oid(matcher->functions, canon->functions);
+	return true;
+}
+
 static bool
 find_parts(Node *node, Search *search)
 {
-	Matcher *matcher = search->matcher;
-	Query *level = (Query *) node;
+	SubLink *link = node != NULL && IsA(node, SubLink) ? (SubLink *) node : NULL;
+	Query *level = (Query *) (link ? link->subselect : node);
 	Prospect prospect;
 
-	if (node == NULL)
-		return false;
-	if (!IsA(node, Query))
+	if (node == NULL || !IsA(level, Query))
 		return expression_tree_walker(node, find_parts, search);
-	if ((prospect = outline_prospect(level, registry_gate_open)) == PROSPECT_SOME)
-	{
-		Canon *canon =
-			level == search->statement && matcher->canon ? matcher->canon : canon_build(level);
-		Containment *found = best_container(matcher, canon, search->statement);
-
-		if (found != NULL)
-		{
-			Match *match = palloc(sizeof(Match));
-
-			*match = (Match){found->definition, found->comparison.pairs};
-			found->rewritten->rtable =
-				list_make1(part_relation(found->definition, list_length(matcher->parts)));
-			matcher->parts = lappend(matcher->parts, match);
-			matcher->functions = list_concat_unique_oid(matcher->functions, canon->functions);
-			search->replaced = lappend(search->replaced, list_make2(level, found->rewritten));
-			return false;
-		}
-	}
-	return prospect != PROSPECT_NONE_WITHIN && query_tree_walker(level, find_parts, search, 0);
+	if (link != NULL)
+		find_parts(link->testexpr, search);
+	prospect = outline_prospect(level, registry_gate_open);
+	if (prospect == PROSPECT_NONE_WITHIN ||
+		(prospect == PROSPECT_SOME &&
+		 replace_level(level, link ? sublink_query(link) : level, search)))
+		return false;
+	return query_tree_walker(level, find_parts, search, 0);
 }
 
 static Node *

@@ -7,7 +7,8 @@
 typedef struct Match
 {
 	Analysis *definition;
-	List *pairs; /* InputPairs */
+	List *pairs;	  /* InputPairs */
+	bool shows_order; /* rows come in an order of the definition's that the query did not ask for */
 } Match;
 
 typedef struct Matcher

@@ -1,5 +1,7 @@
 #include "postgres.h"
 
+#include "storage/proc.h"
+
 #include "common/guard.h"
 #include "planner/cheap.h"
 #include "planner/compute.h"
@@ -9,6 +11,10 @@
 
 /* A part's entry is filled once its misses have cost this share of the fill. */
 #define FILL_COST_SHARE 0.25
+
+/* About ten times as long as a plan of that cost takes from memory. */
+#define FILL_BASE_MS 1000
+#define FILL_MS_PER_COST 0.1
 
 /* Entries change size, so a plan only gives them up for good when they cost this many times more.
  */
@@ -52,6 +58,15 @@ fill(void *argument)
 	compute_entry(part->lookup, part->snapshot, part->standing);
 }
 
+/* The planner may know little of what a definition's functions cost, and the reader pays. */
+static int
+fill_budget_ms(DefinitionId id)
+{
+	double budget = FILL_BASE_MS + registry_estimates(id).fill_cost * FILL_MS_PER_COST;
+
+	return (int) Min(budget, StatementTimeout > 0 ? StatementTimeout / 4 + 1 : INT_MAX);
+}
+
 /* The definition may raise, or need a lock or a privilege, where the query would not. */
 static bool
 fill_part(Lookup *lookup, const PartsRequest *request)
@@ -74,10 +89,12 @@ fill_part(Lookup *lookup, const PartsRequest *request)
 		}
 		if (!lookup_admit(lookup, &part.standing))
 			return false;
-		error = guard_run(fill, &part, GUARD_RELEASE_LOCKS);
-		if (error != NULL && !guard_was_blocked(error) &&
-			error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE)
-			admission_note_no_room(&lookup->entry_key);
+		/* First, so that others do not start the same, and a cancel counts as a failure. */
+		admission_hold_back(&lookup->entry_key);
+		error = guard_run_within(fill, &part, fill_budget_ms(id));
+		if (error ? guard_was_blocked(error) || error->sqlerrcode == ERRCODE_INSUFFICIENT_PRIVILEGE
+				  : filling.feed.outcome != MISS_NO_ROOM || part.standing == STANDING_UNPROVEN)
+			admission_let_through(&lookup->entry_key);
 		miss = error ? MISS_FILL_FAILED : filling.feed.outcome;
 		lookup_search(lookup, request->snapshot);
 	}
@@ -97,8 +114,11 @@ plan_with_entries(const PartsRequest *request, const PartStatistics *statistics)
 
 	if (kept != NULL)
 		return kept->plan;
-	plan = plan_over_parts(copyObject(request->statement->rewritten), request->text,
-						   request->options, generic ? NULL : request->parameters, statistics);
+	plan = plan_rewritten(copyObject(request->statement->rewritten), request->text,
+						  request->options, generic ? NULL : request->parameters, statistics);
+	/* A condition that the entry has absorbed no longer prunes another table's partitions. */
+	if (plan == NULL || !plan_is_covered(plan, request->plain))
+		return NULL;
 	plan->queryId = request->plain->queryId;
 	foreach(cell, request->plain->rtable)
 		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION)
@@ -151,6 +171,27 @@ give_up_for_cost(const PartsRequest *request, List *lookups, Cost with_entries)
 	return give_up(lookups, BYPASS_COST);
 }
 
+static void
+check_sort_privileges(void *match)
+{
+	if (!is_permitted(((Match *) match)->definition->range_table, NIL))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("the definition is not readable"));
+}
+
+/* Rows that are ranked by a column tell something about it, to a role that may not read it. */
+static bool
+is_readable(const PartsRequest *request)
+{
+	ListCell *cell;
+
+	foreach(cell, request->statement->parts)
+		if (((Match *) lfirst(cell))->shows_order &&
+			guard_run(check_sort_privileges, lfirst(cell), GUARD_RELEASE_LOCKS) != NULL)
+			return false;
+	return is_permitted(request->plain->rtable, request->statement->functions);
+}
+
 PlannedStmt *
 parts_choose(const PartsRequest *request, List **lookups)
 {
@@ -165,7 +206,7 @@ parts_choose(const PartsRequest *request, List **lookups)
 	*lookups = NIL;
 	foreach(cell, statement->parts)
 		*lookups = lappend(*lookups, lookup_make(lfirst(cell), NULL, request->parameters));
-	if (bypass == OUTCOME_UNKNOWN && !is_permitted(request->plain->rtable, statement->functions))
+	if (bypass == OUTCOME_UNKNOWN && !is_readable(request))
 		bypass = BYPASS_PRIVILEGE;
 	if (bypass != OUTCOME_UNKNOWN)
 		return give_up(*lookups, bypass);
@@ -190,7 +231,8 @@ parts_choose(const PartsRequest *request, List **lookups)
 
 	if (reading > plain_cost && reads_all(statement))
 		return give_up_for_cost(request, *lookups, reading);
-	plan = plan_with_entries(request, statistics);
+	if ((plan = plan_with_entries(request, statistics)) == NULL)
+		return give_up(*lookups, BYPASS_COST);
 	if (plan->planTree->total_cost > plain_cost)
 		return give_up_for_cost(request, *lookups, plan->planTree->total_cost);
 

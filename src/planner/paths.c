@@ -16,6 +16,7 @@
 #include "utils/selfuncs.h"
 
 #include "canon/compare.h"
+#include "common/guard.h"
 #include "planner/paths.h"
 #include "scan/cache_scan.h"
 
@@ -238,25 +239,60 @@ set_row_counts(Node *node, void *unused)
 	return expression_tree_walker(node, set_row_counts, unused);
 }
 
+typedef struct Planning
+{
+	Query *query;
+	const char *text;
+	int options;
+	ParamListInfo parameters;
+	PlannedStmt *plan;
+} Planning;
+
+static void
+plan(void *argument)
+{
+	Planning *planning = argument;
+
+	if (statistics != NULL)
+		set_row_counts((Node *) planning->query, NULL);
+	planning->plan =
+		plan_plainly(planning->query, planning->text, planning->options, planning->parameters);
+}
+
 PlannedStmt *
-plan_over_parts(Query *query, const char *text, int options, ParamListInfo parameters,
-				const PartStatistics *parts)
+plan_rewritten(Query *query, const char *text, int options, ParamListInfo parameters,
+			   const PartStatistics *parts)
 {
 	const PartStatistics *outer = statistics;
-	PlannedStmt *volatile plan;
+	Planning planning = {query, text, options, parameters};
 
 	statistics = parts;
 	PG_TRY();
 	{
-		set_row_counts((Node *) query, NULL);
-		plan = plan_plainly(query, text, options, parameters);
+		if (guard_run(plan, &planning, GUARD_KEEP_LOCKS | GUARD_KEEP_MESSAGES) != NULL)
+			planning.plan = NULL;
 	}
 	PG_FINALLY();
 	{
 		statistics = outer;
 	}
 	PG_END_TRY();
-	return plan;
+	return planning.plan;
+}
+
+bool
+plan_is_covered(const PlannedStmt *plan, const PlannedStmt *other)
+{
+	Hashes locked = {0};
+	ListCell *cell;
+
+	foreach(cell, other->relationOids)
+		hashes_add(&locked, lfirst_oid(cell));
+	hashes_sort(&locked);
+	foreach(cell, plan->relationOids)
+		if (!hashes_contain(&locked, lfirst_oid(cell)))
+			return false;
+	return true;
 }
 
 void

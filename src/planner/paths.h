@@ -28,8 +28,15 @@ extern Cost stored_rows_cost(double rows);
 extern PlannedStmt *plan_plainly(Query *query, const char *text, int options,
 								 ParamListInfo parameters);
 
-extern PlannedStmt *plan_over_parts(Query *query, const char *text, int options,
-									ParamListInfo parameters, const PartStatistics *parts);
+/*
+ * For a query that the cache has rewritten, with `parts` if it has any. Where the statement as
+ * written would not, planning it may raise or wait; the result is then NULL.
+ */
+extern PlannedStmt *plan_rewritten(Query *query, const char *text, int options,
+								   ParamListInfo parameters, const PartStatistics *parts);
+
+/* Whether every relation of the plan is among those of the other, and so is locked with them. */
+extern bool plan_is_covered(const PlannedStmt *plan, const PlannedStmt *other);
 
 /* Installs this module's hooks; call it before taking planner_hook. */
 extern void paths_init(void);

@@ -23,9 +23,11 @@ translate_conditions(List *conditions, bool per_row, Translation *translation)
 
 		if (containment->reason != NULL)
 			return NIL;
-		if (per_row && containment->grain != GRAIN_ROW && contain_volatile_functions((Node *) test))
-			return cannot_contain(containment,
-								  "a volatile condition has to be checked for each row");
+		if (per_row &&
+			(containment->grain != GRAIN_ROW || list_length(containment->given->sources) > 1) &&
+			contain_volatile_functions((Node *) test))
+			return cannot_contain(
+				containment, "a volatile condition has to be checked before joining or grouping");
 		translated = lappend(translated, condition->negated ? make_notclause(test) : test);
 	}
 	return translated;
@@ -35,25 +37,6 @@ static Node *
 conjunction(List *conditions)
 {
 	return conditions ? (Node *) make_ands_explicit(conditions) : NULL;
-}
-
-static bool
-is_key_of(const TargetEntry *target, List *clauses)
-{
-	return target->ressortgroupref != 0 &&
-		   get_sortgroupref_clause_noerr(target->ressortgroupref, clauses) != NULL;
-}
-
-static bool
-is_window_key(const TargetEntry *target, List *windows)
-{
-	ListCell *cell;
-
-	foreach(cell, windows)
-		if (is_key_of(target, lfirst_node(WindowClause, cell)->partitionClause) ||
-			is_key_of(target, lfirst_node(WindowClause, cell)->orderClause))
-			return true;
-	return false;
 }
 
 static void
@@ -136,6 +119,23 @@ keeps_stored_order(const Query *query, const Containment *containment)
 		   !checkExprHasSubLink(query->jointree->quals);
 }
 
+static bool
+refers_outward(Node *node, int *depth)
+{
+	bool found;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+		return ((Var *) node)->varlevelsup > *depth;
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, refers_outward, depth);
+	++*depth;
+	found = query_tree_walker((Query *) node, refers_outward, depth, 0);
+	--*depth;
+	return found;
+}
+
 static Query *
 rewrite(Containment *containment, bool sorts)
 {
@@ -155,8 +155,16 @@ rewrite(Containment *containment, bool sorts)
 	drop_what_is_done(query, containment->done);
 	if (!sorts)
 		query->sortClause = NIL;
-	if (containment->done[CLAUSE_GROUP])
-		where = list_concat(where, having);
+	if (containment->done[CLAUSE_GROUP] && containment->reason == NULL)
+	{
+		/* WHERE must still come before whatever looks at a group: it may be what makes that safe.
+		 */
+		if (refers_outward((Node *) where, &(int){0}))
+			return cannot_contain(containment,
+								  "a grouped subquery's filter refers to an outer query");
+		containment->first_conditions = where;
+		where = having;
+	}
 	stored->rtindex = 1;
 	query->jointree = makeFromExpr(list_make1(stored), conjunction(where));
 	query->havingQual = containment->done[CLAUSE_GROUP] ? NULL : conjunction(having);
@@ -173,18 +181,36 @@ rewrite(Containment *containment, bool sorts)
 		!keeps_stored_order(query, containment))
 		return cannot_contain(containment,
 							  "the query needs an order that the definition does not have");
-	query->hasSubLinks = checkExprHasSubLink((Node *) query);
+	query->hasSubLinks = checkExprHasSubLink((Node *) query) ||
+						 checkExprHasSubLink((Node *) containment->first_conditions);
 	return query;
 }
 
-/* Two of a view's columns may be one stored column, and grouping sets must null them apart. */
-static bool
-has_merged_levels(const Scope *scope)
+/* Two keys may be one stored column, through a view or a join, and could not be nulled apart. */
+static void
+translate_set_keys(Containment *containment, List *keys)
 {
-	for (int i = 1; i <= list_length(scope->query->rtable); i++)
-		if (scope->bindings[i].merged != NULL)
-			return true;
-	return false;
+	Translation translation = {containment, containment->given->scope, .per_row = true,
+							   .only_equals = true};
+	Bitmapset *taken = NULL;
+	ListCell *cell;
+
+	containment->set_keys = keys;
+	foreach(cell, keys)
+	{
+		Node *key = translate_node(lfirst(cell), &translation);
+		Bitmapset *columns = NULL;
+
+		if (containment->reason != NULL)
+			return;
+		pull_varattnos(checkExprHasSubLink(key) ? NULL : key, 1, &columns);
+		if (columns == NULL || bms_overlap(columns, taken))
+			cannot_contain(
+				containment,
+				"each key of the query's grouping sets needs a column of its own in the definition");
+		taken = bms_join(taken, columns);
+		containment->translated_set_keys = lappend(containment->translated_set_keys, key);
+	}
 }
 
 /* Only the equalities that the definition has applied hold in its rows. */
@@ -222,18 +248,16 @@ rewrite_over_definition(Containment *containment)
 	bool sorts = given->owners[CLAUSE_SORT] == given->scope;
 	Query *query;
 
+	given->equal_columns = defined_equal_columns(containment);
 	if (grouping_keys != NIL && !containment->done[CLAUSE_GROUP])
 	{
-		if (has_merged_levels(given->scope))
-			return cannot_contain(containment,
-								  "the query has grouping sets over a view or subquery");
 		given->grouping_keys = NIL;
+		translate_set_keys(containment, grouping_keys);
 	}
-	given->equal_columns = defined_equal_columns(containment);
 	query = rewrite(containment, sorts);
 
 	/* The keys of an order that the entry has anyway need not be stored. */
-	if (query == NULL && sorts && containment->done[CLAUSE_SORT])
+	if (query == NULL && sorts && containment->done[CLAUSE_SORT] && containment->set_keys == NIL)
 	{
 		const char *reason = containment->reason;
 

@@ -3,8 +3,6 @@
 #include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
-#include "catalog/pg_class.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -119,7 +117,7 @@ is_never_null(Node *node, Scope *scope)
 	source = scope->bindings[var->varno].source;
 	/* An inheritance child, unlike a partition, can drop the constraint. */
 	if (source == NULL || source->nullable || source->term->kind != TERM_RELATION ||
-		(source->rte->relkind != RELKIND_PARTITIONED_TABLE && has_subclass(source->rte->relid)))
+		has_inheritance_children(source->rte))
 		return false;
 	attribute = SearchSysCacheAttNum(source->rte->relid, var->varattno);
 	if (!HeapTupleIsValid(attribute))

@@ -30,7 +30,7 @@ keep_match(Statement *statement, const Match *match)
 
 	shelf_item_hold(&definition->item);
 	depend_on_all(&statement->catalog, &definition->catalog);
-	return (Match){definition, bindings_copy(match->pairs)};
+	return (Match){definition, bindings_copy(match->pairs), match->shows_order};
 }
 
 /* Copies what is needed out of the matcher's memory into the current context. */

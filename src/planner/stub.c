@@ -254,22 +254,6 @@ handle_kept_plan(Handle *handle, Bytes inputs)
 	return handle->kept;
 }
 
-/* Only the relations of the plan that carries the handle are locked for each execution. */
-static bool
-is_covered(const PlannedStmt *plan, const PlannedStmt *carrier)
-{
-	Hashes locked = {0};
-	ListCell *cell;
-
-	foreach(cell, carrier->relationOids)
-		hashes_add(&locked, lfirst_oid(cell));
-	hashes_sort(&locked);
-	foreach(cell, plan->relationOids)
-		if (!hashes_contain(&locked, lfirst_oid(cell)))
-			return false;
-	return true;
-}
-
 void
 handle_keep_plan(Handle *handle, const PlannedStmt *carrier, PlannedStmt *plan, LocalTick planned,
 				 Bytes inputs)
@@ -277,7 +261,7 @@ handle_keep_plan(Handle *handle, const PlannedStmt *carrier, PlannedStmt *plan, 
 	MemoryContext caller;
 	KeptPlan *kept;
 
-	if (handle->times_planned++ == 0 || plan->transientPlan || !is_covered(plan, carrier))
+	if (handle->times_planned++ == 0 || plan->transientPlan || !plan_is_covered(plan, carrier))
 		return;
 	caller = switch_to_holder(handle);
 	shelf_item_hold(&handle->statement->item);

@@ -22,6 +22,19 @@ is_key_identical(const Term *key)
 	return equal_means_identical(exprType(key->node), exprCollation(key->node));
 }
 
+/* A primary key lets its table's other columns be selected, even if children repeat the key. */
+static bool
+has_false_dependency(const Block *block)
+{
+	ListCell *cell;
+
+	if (block->owners[CLAUSE_GROUP]->query->constraintDeps != NIL)
+		foreach(cell, block->sources)
+			if (has_inheritance_children(((Source *) lfirst(cell))->rte))
+				return true;
+	return false;
+}
+
 /*
  * A group stores one spelling of its key, say 1.0, for rows that may have had 1.00. That stands for
  * each row only where the spellings are all the same, or where the difference cannot be seen.
@@ -30,7 +43,7 @@ static bool
 stands_for_each_row(Term *stored, const Translation *translation)
 {
 	Block *defined = translation->containment->defined;
-	bool all_identical = true;
+	bool all_identical = !has_false_dependency(defined);
 	bool found = false;
 	ListCell *cell;
 
@@ -61,8 +74,8 @@ is_usable(Term *output, Node *node, const Translation *translation)
 	if ((output->contains & CONTAINS_WINDOW) && !containment->same_rows)
 		return false;
 	/* A stored column has no value in a grand total's row, nor where a grouping set nulls it. */
-	if (regroups && !IsA(node, Var) &&
-		(query->groupingSets != NIL || (!translation->per_row && !has_keys)))
+	if (regroups && !IsA(node, Var) && !translation->per_row &&
+		(query->groupingSets != NIL || !has_keys))
 		return false;
 	if (containment->grain == GRAIN_ROW ||
 		(containment->grain == GRAIN_GROUP && !translation->per_row))
@@ -237,7 +250,9 @@ translate_aggregate(Aggref *call, Translation *translation)
 	if (containment->grain == GRAIN_FINER_GROUP && (rolled_up = roll_up(call, translation)) != NULL)
 		return rolled_up;
 	if (containment->grain == GRAIN_ROW ||
-		(containment->grain == GRAIN_FINER_GROUP && ignores_repeats(call)))
+		(containment->grain == GRAIN_FINER_GROUP && ignores_repeats(call) &&
+		 containment->defined->clauses[CLAUSE_GROUP]->args != NIL &&
+		 !contain_volatile_functions((Node *) call)))
 		return keeps_row_order(translation, call->aggfnoid, call->aggorder || call->aggdistinct)
 				   ? translate_arguments((Node *) call, translation, true, false)
 				   : NULL;
@@ -266,6 +281,11 @@ translate_parts(Node *node, Translation *translation)
 	Containment *containment = translation->containment;
 	bool outermost = translation->scope == containment->given->scope;
 
+	if (containment->done[CLAUSE_GROUP] && list_member(containment->given->grouping_keys, node) &&
+		translation->scope == containment->given->owners[CLAUSE_GROUP])
+		return cannot_contain(
+			containment,
+			"the query needs a key of its grouping sets that the definition does not return");
 	if (IsA(node, Var))
 		return translate_column((Var *) node, translation);
 	if (IsA(node, Aggref))
@@ -295,6 +315,21 @@ translate_parts(Node *node, Translation *translation)
 	return translate_arguments(node, translation, translation->per_row, is_plain_comparison(node));
 }
 
+/* Every mention of a grouping set's key has to come out the same, to be nulled with it. */
+static Node *
+translated_set_key(Node *node, const Translation *translation)
+{
+	const Containment *containment = translation->containment;
+	ListCell *given;
+	ListCell *translated;
+
+	if (!translation->per_row && translation->scope == containment->given->scope)
+		forboth(given, containment->set_keys, translated, containment->translated_set_keys)
+			if (equal(node, lfirst(given)))
+				return lfirst(translated);
+	return NULL;
+}
+
 Node *
 translate_node(Node *node, Translation *translation)
 {
@@ -310,7 +345,8 @@ translate_node(Node *node, Translation *translation)
 		return expression_tree_mutator(node, translate_node, translation);
 	if (is_input(node))
 		return node;
-	if ((stored = (Node *) stored_expression(node, translation)) != NULL ||
+	if ((stored = translated_set_key(node, translation)) != NULL ||
+		(stored = (Node *) stored_expression(node, translation)) != NULL ||
 		(IsA(node, FuncExpr) && (stored = roll_up_period((FuncExpr *) node, translation)) != NULL))
 		return stored;
 	return translate_parts(node, translation);

@@ -36,7 +36,7 @@ give_up_for_room(Fill *fill)
 	fill->out_of_room = true;
 	/* An unproven result gets to evict more the next time that it is asked for. */
 	if (fill->plan.standing == STANDING_PROVEN)
-		admission_note_no_room(&fill->plan.model.key);
+		admission_hold_back(&fill->plan.model.key);
 	registry_note_miss(fill->plan.model.key.definition, MISS_NO_ROOM);
 }
 

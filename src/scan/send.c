@@ -198,13 +198,13 @@ send_entry(Entry *entry, const QueryKey *key, TupleDesc row)
 	AcceptInvalidationMessages();
 	if ((copy = store_begin(&model, STANDING_ENCODED)) == NULL)
 	{
-		admission_note_no_room(&model.key);
+		admission_hold_back(&model.key);
 		return false;
 	}
 	if (encode_and_send(entry, key, row, copy))
 		store_publish(copy, entry);
 	else
-		admission_note_no_room(&model.key);
+		admission_hold_back(&model.key);
 	store_unpin(copy);
 	return true;
 }

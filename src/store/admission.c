@@ -54,7 +54,7 @@ admission_request(const EntryKey *key)
 	if ((remembered & ~SKIP_MASK) == tag)
 	{
 		pg_atomic_write_u64(word, remembered - 1);
-		return REJECT_NO_ROOM;
+		return REJECT_HELD_BACK;
 	}
 	pg_atomic_write_u64(word, tag);
 	return registry_unused_fills(key->definition) < UNUSED_FILL_LIMIT ? ADMIT_UNPROVEN
@@ -62,10 +62,19 @@ admission_request(const EntryKey *key)
 }
 
 void
-admission_note_no_room(const EntryKey *key)
+admission_hold_back(const EntryKey *key)
 {
 	uint64 tag;
 	pg_atomic_uint64 *word = word_for(key, &tag);
 
 	pg_atomic_write_u64(word, tag | SKIP_MASK);
+}
+
+void
+admission_let_through(const EntryKey *key)
+{
+	uint64 tag;
+	pg_atomic_uint64 *word = word_for(key, &tag);
+
+	pg_atomic_write_u64(word, tag);
 }

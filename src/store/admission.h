@@ -12,7 +12,7 @@ typedef enum Admission
 	ADMIT_UNPROVEN,
 	ADMIT_PROVEN,
 	REJECT_NEVER_REUSED,
-	REJECT_NO_ROOM
+	REJECT_HELD_BACK
 } Admission;
 
 extern Size admission_shmem_size(void);
@@ -20,7 +20,8 @@ extern void admission_shmem_init(void);
 
 extern Admission admission_request(const EntryKey *key);
 
-/* The result did not fit even after evicting: do not evict for it again for a while. */
-extern void admission_note_no_room(const EntryKey *key);
+/* For a result that did not fit or could not be computed: the next 255 misses do not try again. */
+extern void admission_hold_back(const EntryKey *key);
+extern void admission_let_through(const EntryKey *key);
 
 #endif
