@@ -13,6 +13,7 @@ from .server import Target
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
 DURATION = int(os.environ.get("DURATION", "2"))
 CLIENTS = 4
+THREADS = min(CLIENTS, os.cpu_count() or 1)  # More than that only slows pgbench itself.
 PROTOCOLS = ("simple", "prepared")
 
 Samples = list[float]
@@ -60,7 +61,7 @@ def latency(action: Callable[[], object]) -> float:
 def pgbench(target: Target, script: str, protocol: str, must_hit: Watch | None = None) -> float:
     """Returns transactions a second."""
     report = subprocess.run(
-        ["pgbench", "--no-vacuum", f"--client={CLIENTS}", f"--jobs={CLIENTS}", f"--time={DURATION}",
+        ["pgbench", "--no-vacuum", f"--client={CLIENTS}", f"--jobs={THREADS}", f"--time={DURATION}",
          f"--protocol={protocol}", "--file=-", target.conninfo],
         input=f"{script};\n", text=True, stdout=subprocess.PIPE, check=True).stdout
     if must_hit:
