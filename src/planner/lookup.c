@@ -271,7 +271,7 @@ lookups_count(List *lookups)
 		DefinitionId id = lookup->match->definition->id;
 
 		if (outcome == OUTCOME_HIT)
-			pg_atomic_fetch_add_u32(&lookup->feed.pin->entry->hits, 1);
+			store_note_use(lookup->feed.pin->entry);
 		if (outcome == OUTCOME_UNKNOWN || !is_first_of_definition(lookups, i))
 			continue;
 		if (outcome == OUTCOME_HIT)

@@ -185,7 +185,7 @@ send_entry(Entry *entry, const QueryKey *key, TupleDesc row)
 
 	if (copy != NULL)
 	{
-		pg_atomic_fetch_add_u32(&copy->entry->hits, 1);
+		store_note_use(copy->entry);
 		for (const Chunk *chunk = copy->entry->chunks; chunk != NULL; chunk = chunk->next)
 			send_messages(chunk->data, chunk->size);
 		store_unpin(copy);

@@ -231,7 +231,7 @@ static void
 enqueue(Entry *entry, Standing standing)
 {
 	entry->standing = standing;
-	entry->hits_at_last_sweep = pg_atomic_read_u32(&entry->hits);
+	entry->used = false;
 	dlist_push_tail(&shared->queues[standing], &entry->in_queue);
 }
 
@@ -245,8 +245,7 @@ sweep(Standing standing)
 	{
 		Entry *entry = dlist_head_element(Entry, in_queue, queue);
 
-		if (pg_atomic_read_u32(&entry->hits) == entry->hits_at_last_sweep ||
-			validity_changed(&entry->dependencies) ||
+		if (!entry->used || validity_changed(&entry->dependencies) ||
 			(passed >= SWEEP_LIMIT && standing != STANDING_UNPROVEN))
 			return entry;
 		dlist_delete(&entry->in_queue);
@@ -336,7 +335,6 @@ store_begin(const Entry *model, Standing standing)
 	entry->key.form.data = place(&tail, model->key.form.data, model->key.form.length);
 	entry->key.inputs.data = place(&tail, model->key.inputs.data, model->key.inputs.length);
 	entry->parameters.data = place(&tail, model->parameters.data, model->parameters.length);
-	pg_atomic_init_u32(&entry->hits, 0);
 	pg_atomic_init_u32(&entry->references, 0);
 	pg_atomic_init_flag(&entry->reported_stale);
 	dlist_init(&entry->copies);

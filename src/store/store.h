@@ -70,14 +70,13 @@ typedef struct Entry
 	int64 fill_microseconds;
 	Chunk *chunks;
 	Size bytes;
-	pg_atomic_uint32 hits;
 
 	/* The rest is the store's. */
 	Size header_size;
 	Chunk **last_chunk;
 	pg_atomic_uint32 references;
 	pg_atomic_flag reported_stale;
-	uint32 hits_at_last_sweep;
+	volatile bool used; /* since eviction last looked at it */
 	bool published;
 	Standing standing;
 	struct Entry *next_in_bucket;
@@ -101,6 +100,14 @@ extern void store_at_resource_release(ResourceReleasePhase phase, bool commit, b
 
 extern Pin *store_find(const EntryKey *key);
 extern void store_unpin(Pin *pin);
+
+/* Writes only the first time, so that readers on other cores keep their copy of the line. */
+static inline void
+store_note_use(Entry *entry)
+{
+	if (!entry->used)
+		entry->used = true;
+}
 
 /* Pins every entry of this database, or of one definition if `only` is given. */
 extern List *store_pin_all(const DefinitionId *only);
