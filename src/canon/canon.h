@@ -79,10 +79,10 @@ extern bool is_equated_in(Block *block, Term *condition, Block *owner);
 extern bool equal_means_identical(Oid type, Oid collation);
 
 /* False for built-in functions and those in C, which only a superuser can install. */
-extern bool is_user_code(Oid function);
+extern bool is_user_code(Oid oid);
 
 /* Whether it is a user's function that belongs to the current role or to a superuser. */
-extern bool is_own_function(Oid function);
+extern bool is_own_function(Oid oid);
 
 /* Not counting partitions. */
 extern bool has_inheritance_children(const RangeTblEntry *rte);
