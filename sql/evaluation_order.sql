@@ -57,6 +57,13 @@ SELECT against('SELECT g, count(*) FROM t GROUP BY GROUPING SETS (g, g > 3)',
                'SELECT g, g > 3, count(*) FROM t GROUP BY GROUPING SETS (g, g > 3)');
 SELECT against('SELECT v % 5, g % 2, count(*) FROM t GROUP BY 1, 2',
                'SELECT v % 5, coalesce(v % 5, -1), count(*) FROM (TABLE t) z GROUP BY ROLLUP (1)');
+SELECT against('SELECT t.v, t.g FROM t JOIN u ON t.v = u.k',
+               'SELECT coalesce(a, -1), coalesce(b, -1) FROM (SELECT t.v a, u.k b FROM t JOIN u ON t.v = u.k) z GROUP BY GROUPING SETS (a, b)');
+SELECT against('SELECT g, count(*) FROM t GROUP BY g',
+               'SELECT a, (SELECT a), NOT a, count(*) FROM (SELECT g > 2 AS a FROM t) z GROUP BY ROLLUP (a)');
+CREATE TABLE times AS SELECT timestamp '2020-01-01' + n % 90 * interval '13 hours' AS at FROM generate_series(1, 4000) n;
+SELECT against($$SELECT date_trunc('day', at), count(*) FROM times GROUP BY GROUPING SETS (at, date_trunc('day', at))$$,
+               $$SELECT date_trunc('month', at), count(*) FROM times GROUP BY GROUPING SETS (at, date_trunc('day', at))$$);
 SELECT cache_query('SELECT g AS a, g AS b FROM t GROUP BY a, ROLLUP (b)');
 -- What is never computed, said twice or said through a third table makes no difference.
 SELECT against('SELECT g FROM t WHERE v > 3', 'SELECT k FROM u WHERE EXISTS (SELECT * FROM t WHERE v > 3 AND g = k)');

@@ -4,6 +4,7 @@
 #include "catalog/pg_proc.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -149,8 +150,18 @@ typedef struct Search
 {
 	Matcher *matcher;
 	Query *statement;
+	bool under_grouping_sets;
 	List *replaced; /* pairs of a level and its replacement */
 } Search;
+
+/* Once the level is pulled up, grouping sets above it could not null such columns apart. */
+static bool
+repeats_a_column(const Query *query)
+{
+	List *outputs = get_tlist_exprs(query->targetList, false);
+
+	return list_length(list_concat_unique(NIL, outputs)) < list_length(outputs);
+}
 
 /* `level` is what the statement has; `needed` is the same, or less of it. */
 static bool
@@ -163,7 +174,7 @@ replace_level(Query *level, Query *needed, Search *search)
 	RangeTblEntry *stored;
 	Match *match;
 
-	if (found == NULL)
+	if (found == NULL || (search->under_grouping_sets && repeats_a_column(found->rewritten)))
 		return false;
 	stored = part_relation(found->definition, list_length(matcher->parts));
 	if (found->first_conditions != NIL)
@@ -184,6 +195,7 @@ find_parts(Node *node, Search *search)
 {
 	SubLink *link = node != NULL && IsA(node, SubLink) ? (SubLink *) node : NULL;
 	Query *level = (Query *) (link ? link->subselect : node);
+	bool under_grouping_sets = search->under_grouping_sets;
 	Prospect prospect;
 
 	if (node == NULL || !IsA(level, Query))
@@ -195,7 +207,10 @@ find_parts(Node *node, Search *search)
 		(prospect == PROSPECT_SOME &&
 		 replace_level(level, link ? sublink_query(link) : level, search)))
 		return false;
-	return query_tree_walker(level, find_parts, search, 0);
+	search->under_grouping_sets |= level->groupingSets != NIL;
+	query_tree_walker(level, find_parts, search, 0);
+	search->under_grouping_sets = under_grouping_sets;
+	return false;
 }
 
 static Node *

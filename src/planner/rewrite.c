@@ -186,6 +186,15 @@ rewrite(Containment *containment, bool sorts)
 	return query;
 }
 
+static bool
+has_merged_levels(const Scope *scope)
+{
+	for (int i = 1; i <= list_length(scope->query->rtable); i++)
+		if (scope->bindings[i].merged != NULL)
+			return true;
+	return false;
+}
+
 /* Two keys may be one stored column, through a view or a join, and could not be nulled apart. */
 static void
 translate_set_keys(Containment *containment, List *keys)
@@ -204,7 +213,9 @@ translate_set_keys(Containment *containment, List *keys)
 		if (containment->reason != NULL)
 			return;
 		pull_varattnos(checkExprHasSubLink(key) ? NULL : key, 1, &columns);
-		if (columns == NULL || bms_overlap(columns, taken))
+		/* A view's computed column is nulled as a whole, which its bare expression would not be. */
+		if (columns == NULL || bms_overlap(columns, taken) ||
+			(!IsA(key, Var) && has_merged_levels(containment->given->scope)))
 			cannot_contain(
 				containment,
 				"each key of the query's grouping sets needs a column of its own in the definition");

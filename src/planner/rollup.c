@@ -207,7 +207,8 @@ roll_up_period(FuncExpr *call, Translation *translation)
 	const char *name;
 	int finer;
 
-	if ((!zoned && call->funcid != F_DATE_TRUNC_TEXT_TIMESTAMP) || unit == NULL ||
+	if ((!zoned && call->funcid != F_DATE_TRUNC_TEXT_TIMESTAMP) ||
+		translation->containment->defined->grouping_keys != NIL || unit == NULL ||
 		!IsA(unit, Const) || unit->constisnull)
 		return NULL;
 	name = TextDatumGetCString(unit->constvalue);
