@@ -60,3 +60,9 @@ $$ BEGIN RETURN (SELECT sum(CASE WHEN level < n THEN fib(n - 1) + fib(n - 2) ELS
 SELECT cache_query('SELECT sum(CASE WHEN level < $1::int THEN fib($1 - 1) + fib($1 - 2) ELSE 1 END) FROM one', 'fib');
 SELECT fib(5), fib(5);
 SELECT hits FROM cachemgr_entries WHERE name = 'fib';
+
+-- A function that looks at the timeout under which it is tried out is not taken at its word.
+CREATE FUNCTION timeout() RETURNS text STABLE LANGUAGE plpgsql AS
+$$ BEGIN RETURN current_setting('lock_timeout'); END $$;
+SELECT cache_query('SELECT count(*), timeout() FROM t', 'timeout');
+SELECT probe('SELECT count(*), timeout() FROM t'), current_setting('lock_timeout');

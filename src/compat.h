@@ -8,6 +8,7 @@
 #include "catalog/pg_extension.h"
 #include "executor/executor.h"
 #include "storage/proc.h"
+#include "utils/guc_tables.h"
 #include "utils/syscache.h"
 
 #if PG_VERSION_NUM < 150016 || PG_VERSION_NUM >= 160000
@@ -37,6 +38,17 @@ extension_schema(Oid extension)
 {
 	return GetSysCacheOid1(EXTENSIONOID, Anum_pg_extension_extnamespace,
 						   ObjectIdGetDatum(extension));
+}
+
+static inline GucShowHook *
+lock_timeout_show_hook(void)
+{
+	static struct config_int *setting;
+
+	for (int i = 0; setting == NULL; i++)
+		if (strcmp(get_guc_variables()[i]->name, "lock_timeout") == 0)
+			setting = (struct config_int *) get_guc_variables()[i];
+	return &setting->show_hook;
 }
 
 /* Unlike ExecCheckRTPerms, this does not show up in audit logs. */

@@ -8,6 +8,7 @@
 #include "utils/timeout.h"
 
 #include "common/guard.h"
+#include "compat.h"
 
 #define SHORTEST_LOCK_TIMEOUT_MS 1
 
@@ -15,6 +16,16 @@ static bool forbids_cache;
 
 /* The cancel that is pending or under way is the guard's own. */
 static volatile sig_atomic_t out_of_time;
+
+/* Counts the times that the guard's lock_timeout was shown in place of the session's. */
+static uint64 timeouts_shown;
+
+static const char *
+show_lock_timeout(void)
+{
+	timeouts_shown++;
+	return psprintf("%dms", LockTimeout);
+}
 
 bool
 guard_forbids_cache(void)
@@ -28,6 +39,8 @@ guard_run(void (*work)(void *), void *argument, int options)
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
 	int lock_timeout = LockTimeout;
+	GucShowHook *show_hook = lock_timeout_show_hook();
+	GucShowHook outer_show_hook = *show_hook;
 	int client_messages = client_min_messages;
 	bool forbade_cache = forbids_cache;
 	ErrorData *volatile error = NULL;
@@ -36,12 +49,16 @@ guard_run(void (*work)(void *), void *argument, int options)
 	MemoryContextSwitchTo(context);
 	forbids_cache |= (options & GUARD_NO_CACHE) != 0;
 	if (!(options & GUARD_LOCKS_NOTHING))
+	{
 		LockTimeout = SHORTEST_LOCK_TIMEOUT_MS;
+		*show_hook = show_lock_timeout;
+	}
 	if (!(options & GUARD_KEEP_MESSAGES))
 		client_min_messages = ERROR;
 	PG_TRY();
 	{
 		TimestampTz last_wait = get_timeout_start_time(LOCK_TIMEOUT);
+		uint64 shown = timeouts_shown;
 		int nest_level = NewGUCNestLevel();
 
 		work(argument);
@@ -51,6 +68,8 @@ guard_run(void (*work)(void *), void *argument, int options)
 		/* A function that catches every error may have taken the timeout for an answer. */
 		if (get_timeout_start_time(LOCK_TIMEOUT) != last_wait)
 			ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE), errmsg("a lock was not free"));
+		if (timeouts_shown != shown)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("it reads lock_timeout"));
 	}
 	PG_CATCH();
 	{
@@ -66,6 +85,7 @@ guard_run(void (*work)(void *), void *argument, int options)
 		RollbackAndReleaseCurrentSubTransaction();
 	forbids_cache = forbade_cache;
 	LockTimeout = lock_timeout;
+	*show_hook = outer_show_hook;
 	client_min_messages = client_messages;
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
