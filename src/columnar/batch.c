@@ -15,12 +15,6 @@ batch_size(const Batch *batch)
 	return batch->size;
 }
 
-int
-batch_rows(const Batch *batch)
-{
-	return batch->nrows;
-}
-
 BatchColumnInfo
 batch_column_info(const Batch *batch, int column)
 {

@@ -54,7 +54,6 @@ extern const Batch *batch_builder_finish(BatchBuilder *builder);
 extern double batch_builder_distinct(BatchBuilder *builder, int column);
 
 extern Size batch_size(const Batch *batch);
-extern int batch_rows(const Batch *batch);
 extern BatchColumnInfo batch_column_info(const Batch *batch, int column);
 
 /*

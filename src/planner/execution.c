@@ -78,8 +78,8 @@ plan_late(Execution *execution, Query *tree, const Bytes *inputs, LocalTick *pla
 	plan = plan_plainly(copyObject(tree), execution->query->sourceText, handle->options,
 						inputs ? NULL : execution->query->params);
 	plan->queryId = execution->original->queryId;
-	if (inputs != NULL)
-		handle_keep_plan(handle, execution->original, plan, *planned, *inputs);
+	if (inputs != NULL && plan_is_covered(plan, execution->original))
+		handle_keep_plan(handle, plan, *planned, *inputs);
 	return plan;
 }
 

@@ -16,8 +16,7 @@
 #define FILL_BASE_MS 1000
 #define FILL_MS_PER_COST 0.1
 
-/* Entries change size, so a plan only gives them up for good when they cost this many times more.
- */
+/* Entries change size, so they are given up for good only at this many times the cost. */
 #define HOPELESS_FACTOR 4
 
 typedef struct PartFill
@@ -125,7 +124,7 @@ plan_with_entries(const PartsRequest *request, const PartStatistics *statistics)
 			plan->rtable = lappend(plan->rtable, lfirst(cell));
 	plan->relationOids = list_concat(plan->relationOids, request->plain->relationOids);
 	if (generic)
-		handle_keep_plan(handle, request->plain, plan, 0, (Bytes){"", 0});
+		handle_keep_plan(handle, plan, 0, (Bytes){"", 0});
 	return plan;
 }
 

@@ -255,13 +255,12 @@ handle_kept_plan(Handle *handle, Bytes inputs)
 }
 
 void
-handle_keep_plan(Handle *handle, const PlannedStmt *carrier, PlannedStmt *plan, LocalTick planned,
-				 Bytes inputs)
+handle_keep_plan(Handle *handle, PlannedStmt *plan, LocalTick planned, Bytes inputs)
 {
 	MemoryContext caller;
 	KeptPlan *kept;
 
-	if (handle->times_planned++ == 0 || plan->transientPlan || !plan_is_covered(plan, carrier))
+	if (handle->times_planned++ == 0 || plan->transientPlan)
 		return;
 	caller = switch_to_holder(handle);
 	shelf_item_hold(&handle->statement->item);

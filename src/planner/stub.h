@@ -74,8 +74,10 @@ extern Statement *handle_statement(Handle *handle, const char *text);
 /* The kept plan if it was made for these inputs, held by the current memory context; or NULL. */
 extern KeptPlan *handle_kept_plan(Handle *handle, Bytes inputs);
 
-/* Keeps a copy, once the handle has shown that it is executed more than once. */
-extern void handle_keep_plan(Handle *handle, const PlannedStmt *carrier, PlannedStmt *plan,
-							 LocalTick planned, Bytes inputs);
+/*
+ * Keeps a copy, once the handle has shown that it is executed more than once. The plan must be
+ * covered by the one that carries the handle, whose relations are locked for each execution.
+ */
+extern void handle_keep_plan(Handle *handle, PlannedStmt *plan, LocalTick planned, Bytes inputs);
 
 #endif
