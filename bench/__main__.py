@@ -3,7 +3,7 @@
 import sys
 import time
 
-from . import fill, hits, interfaces, matching, overhead
+from . import fill, hits, interfaces, matching, overhead, scans
 from .counters import NotMeasured
 
 PARTS = {
@@ -12,6 +12,7 @@ PARTS = {
     "fill": fill.run,
     "matching": matching.run,
     "interfaces": interfaces.run,
+    "scans": scans.run,
 }
 
 

@@ -57,3 +57,9 @@ def define(session: Session, name: str, query: str) -> Watch:
     """Caches a query, and watches it from then on."""
     session.row("SELECT cache_query(%s, name => %s)", query, name)
     return Watch(session, name)
+
+
+def define_table(session: Session, table: str) -> Watch:
+    """The same for a table."""
+    name, = session.row("SELECT cache_table(%s)", table)
+    return Watch(session, name)

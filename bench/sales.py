@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from .counters import Watch, define
 from .server import Session, Target, running_server
@@ -38,7 +37,7 @@ class Report:
 @contextmanager
 def sales_server() -> Iterator[Target]:
     with running_server() as target:
-        target.psql(f"--set=rows={ROWS}", f"--file={Path(__file__).with_suffix('.sql')}")
+        target.load("sales", ROWS)
         yield target
 
 

@@ -1,10 +1,7 @@
 -- Sales of a chain of 200 stores over four years: psql --set=rows=1000000 --file=sales.sql
 -- The same every time. id and sold_on ascend; the other columns are uniform and independent.
 
--- A number from 0 to choices - 1, fixed by the row and by a stream number for each column.
-CREATE FUNCTION pg_temp.draw(id bigint, stream int, choices int) RETURNS int
-    IMMUTABLE PARALLEL SAFE
-    RETURN abs(hashint8extended(id, 1000 + stream) % choices);
+\ir draw.sql
 
 CREATE TABLE stores (store_id int PRIMARY KEY, name text, city text, active boolean);
 

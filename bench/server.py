@@ -82,12 +82,18 @@ class Target:
         subprocess.run(["psql", "-Xq", "--set=ON_ERROR_STOP=1", *arguments, self.conninfo],
                        check=True)
 
+    def load(self, data_set: str, rows: int) -> None:
+        """Runs the SQL file of that name in this directory."""
+        self.psql(f"--set=rows={rows}", f"--file={Path(__file__).with_name(data_set)}.sql")
+
 
 @contextmanager
-def running_server(preload: bool = True, wrapper: Sequence[str] = ()) -> Iterator[Target]:
+def running_server(preload: bool = True, wrapper: Sequence[str] = (),
+                   extra_settings: Sequence[str] = ()) -> Iterator[Target]:
     """Starts an empty server, which has the extension if it has the library."""
     name = "cached" if preload else "plain"
-    settings = ["shared_buffers=512MB", "work_mem=64MB", "max_wal_size=4GB", "autovacuum=off"]
+    settings = ["shared_buffers=512MB", "work_mem=64MB", "max_wal_size=4GB", "autovacuum=off",
+                *extra_settings]
     if not preload:
         settings.append("shared_preload_libraries=")
     subprocess.run(["server", "start", name, *settings], check=True,

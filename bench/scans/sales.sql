@@ -1,0 +1,20 @@
+-- A retail dashboard. One query a line, after its name.
+/* headline */ SELECT count(*) AS orders, sum(qty) AS units, sum(qty * price * (1 - discount)) AS revenue, avg(price) AS average_price, max(sold_on) AS latest FROM sales WHERE status <> 'returned';
+/* monthly_revenue */ SELECT date_trunc('month', sold_on)::date AS month, sum(qty * price) AS revenue, count(*) AS orders FROM sales WHERE status IN ('paid', 'shipped') GROUP BY 1 ORDER BY 1;
+/* last_30_days */ SELECT sold_on, region, sum(price) AS revenue FROM sales WHERE sold_on > DATE '2023-12-31' - 30 GROUP BY sold_on, region ORDER BY sold_on, region;
+/* quarters */ SELECT extract(year FROM sold_on) AS year, extract(quarter FROM sold_on) AS quarter, region, sum(price) AS revenue FROM sales GROUP BY 1, 2, 3 ORDER BY 1, 2, 3;
+/* weekdays */ SELECT extract(dow FROM sold_on) AS weekday, avg(qty) AS basket, count(*) AS orders FROM sales WHERE region IN ('north', 'northeast', 'northwest') GROUP BY 1 ORDER BY 1;
+/* year_on_year */ SELECT region, sum(CASE WHEN sold_on >= DATE '2023-01-01' THEN price ELSE 0 END) AS this_year, sum(CASE WHEN sold_on < DATE '2023-01-01' THEN price ELSE 0 END) AS last_year FROM sales WHERE sold_on >= DATE '2022-01-01' GROUP BY region ORDER BY region;
+/* return_rate */ SELECT store_id, count(*) FILTER (WHERE status = 'returned') * 100.0 / count(*) AS percent, sum(price) FILTER (WHERE status = 'returned') AS refunded FROM sales GROUP BY store_id ORDER BY percent DESC, store_id LIMIT 20;
+/* price_bands */ SELECT CASE WHEN price < 50 THEN 'budget' WHEN price < 250 THEN 'standard' WHEN price < 750 THEN 'premium' ELSE 'luxury' END AS band, count(*) AS orders, avg(discount) AS discount FROM sales GROUP BY 1 ORDER BY 1;
+/* weight_histogram */ SELECT floor(weight / 5) * 5 AS bucket, count(*) AS parcels FROM sales WHERE status = 'shipped' GROUP BY 1 ORDER BY 1;
+/* shipping */ SELECT region, sum(weight * qty) AS total, avg(weight) AS mean, min(weight) AS lightest, max(weight) AS heaviest FROM sales WHERE region LIKE 'south%' GROUP BY region ORDER BY region;
+/* needs_review */ SELECT status, count(*) AS orders, sum(price) AS at_risk FROM sales WHERE (discount >= 0.09 AND price > 900) OR qty >= 49 OR (store_id IN (7, 42, 133) AND NOT status = 'paid') GROUP BY status ORDER BY status;
+/* range_sold */ SELECT region, count(DISTINCT product_id) AS products, count(DISTINCT store_id) AS stores FROM sales WHERE sold_on >= DATE '2023-01-01' GROUP BY region ORDER BY region;
+/* one_product */ SELECT date_trunc('month', sold_on)::date AS month, sum(qty) AS units, min(price) AS low, max(price) AS high FROM sales WHERE product_id = 4242 GROUP BY 1 ORDER BY 1;
+/* slow_movers */ SELECT product_id, sum(qty) AS units, max(sold_on) AS last_sold FROM sales GROUP BY product_id HAVING max(sold_on) < DATE '2023-11-01' ORDER BY units, product_id LIMIT 50;
+/* largest_orders */ SELECT id, sold_on, store_id, qty * price AS amount FROM sales WHERE status = 'paid' ORDER BY amount DESC, id LIMIT 25;
+/* store_ranking */ SELECT st.name, st.city, sum(s.qty * s.price) AS revenue FROM sales s JOIN stores st ON st.store_id = s.store_id WHERE st.active AND s.sold_on BETWEEN DATE '2023-01-01' AND DATE '2023-12-31' GROUP BY st.name, st.city ORDER BY revenue DESC, st.name LIMIT 10;
+/* city_trend */ SELECT st.city, date_trunc('quarter', s.sold_on)::date AS quarter, sum(s.price * (1 - s.discount)) AS net FROM sales s JOIN stores st ON st.store_id = s.store_id WHERE st.city IN ('city 1', 'city 7', 'city 12') GROUP BY 1, 2 ORDER BY 1, 2;
+/* running_total */ SELECT month, sum(revenue) OVER (ORDER BY month) AS to_date FROM (SELECT date_trunc('month', sold_on)::date AS month, sum(price) AS revenue FROM sales WHERE sold_on >= DATE '2023-01-01' GROUP BY 1) AS months ORDER BY month;
+/* many_groups */ SELECT store_id, product_id, sum(qty) AS units, sum(price) AS revenue FROM sales GROUP BY store_id, product_id ORDER BY revenue DESC, store_id, product_id LIMIT 20;
