@@ -27,6 +27,11 @@ else
 include $(PGXS)
 -include $(OBJS:.o=.d)
 
+# The kernels are plain loops for the compiler to vectorize. A fused multiply-add would change floats.
+src/columnar/%.o src/vector/%.o: override CFLAGS += -O3 -ffp-contract=off
+# gcc cannot know that a window has at least one row.
+src/vector/%.o: override CFLAGS += -Wno-maybe-uninitialized
+
 # Unlike PGXS's own rule, this gives every file a fresh database.
 installcheck:
 	for t in $(REGRESS); do $(pg_regress_installcheck) $(REGRESS_OPTS) $$t || exit; done

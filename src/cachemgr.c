@@ -37,6 +37,9 @@
 #include "planner/stub.h"
 #include "store/admission.h"
 #include "store/arena.h"
+#include "store/claims.h"
+#include "store/progress.h"
+#include "validity/pages.h"
 
 PG_MODULE_MAGIC;
 
@@ -50,6 +53,8 @@ static const struct
 	{validity_shmem_size, validity_shmem_init}, {counters_shmem_size, counters_shmem_init},
 	{registry_shmem_size, registry_shmem_init}, {arena_shmem_size, arena_shmem_init},
 	{store_shmem_size, store_shmem_init},		{admission_shmem_size, admission_shmem_init},
+	{pages_shmem_size, pages_shmem_init},		{claims_shmem_size, claims_shmem_init},
+	{progress_shmem_size, progress_shmem_init},
 };
 
 static shmem_request_hook_type next_shmem_request;

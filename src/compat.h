@@ -7,8 +7,18 @@
 
 #include "catalog/pg_extension.h"
 #include "executor/executor.h"
+#include "nodes/pathnodes.h"
+#include "port/pg_bswap.h"
+#include "storage/bufmgr.h"
 #include "storage/proc.h"
+#include "utils/acl.h"
+#include "utils/datetime.h"
+#include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
 #include "utils/guc_tables.h"
+#include "utils/pg_locale.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #if PG_VERSION_NUM < 150016 || PG_VERSION_NUM >= 160000
@@ -65,6 +75,83 @@ range_table_permitted(List *range_table)
 			return false;
 	}
 	return true;
+}
+
+/* What kind of time zone abbreviation a lower-case name is, and its offset if that is fixed. */
+static inline int
+zone_abbreviation(char *name, int *offset)
+{
+	pg_tz *zone;
+
+	return DecodeTimezoneAbbrev(0, name, offset, &zone);
+}
+
+static inline AclResult
+function_aclcheck(Oid function, Oid role)
+{
+	return pg_proc_aclcheck(function, role, ACL_EXECUTE);
+}
+
+/*
+ * The serialized state of sum or avg after `rows` rows that add up to `total`. It starts with the
+ * count. That of bigints ends after the sum, and that of numerics goes on with five more fields.
+ */
+static inline Datum
+serialized_numeric_sum(Node *caller, Datum total, int64 rows, bool of_bigints)
+{
+	LOCAL_FCINFO(call, 2);
+	uint64 count = pg_hton64(rows);
+	bytea *state;
+
+	InitFunctionCallInfoData(*call, NULL, 2, InvalidOid, caller, NULL);
+	call->args[0] = (NullableDatum){0, true};
+	call->args[1] = (NullableDatum){total, false};
+	call->args[0] = (NullableDatum){numeric_avg_accum(call), false};
+	state = DatumGetByteaP(numeric_avg_serialize(call));
+	memcpy(VARDATA(state), &count, sizeof(count));
+	if (of_bigints)
+		SET_VARSIZE(state, VARSIZE(state) - sizeof(int32) - 4 * sizeof(int64));
+	return PointerGetDatum(state);
+}
+
+static inline bool
+collation_is_c(Oid collation)
+{
+	return lc_collate_is_c(collation);
+}
+
+typedef RelFileNode TableFile;
+
+static inline TableFile
+table_file(Relation table)
+{
+	return table->rd_node;
+}
+
+/* With old_snapshot_threshold, rows that a snapshot sees may be gone without a trace. */
+static inline bool
+snapshots_can_expire(void)
+{
+	return old_snapshot_threshold >= 0;
+}
+
+static inline void
+check_snapshot_age(Snapshot snapshot, Relation table, Page page)
+{
+	TestForOldSnapshot(snapshot, table, page);
+}
+
+/* Whether a function tells how its argument is stored. */
+static inline bool
+shows_storage(Oid function)
+{
+	return function == F_PG_COLUMN_SIZE || function == F_PG_COLUMN_COMPRESSION;
+}
+
+static inline List *
+group_keys(PlannerInfo *root)
+{
+	return root->parse->groupClause;
 }
 
 #endif

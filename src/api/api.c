@@ -1,12 +1,18 @@
 #include "postgres.h"
 
+#include "access/genam.h"
+#include "access/table.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
+#include "catalog/pg_inherits.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "parser/parser.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/varlena.h"
 
 #include "api/api.h"
 #include "common/guard.h"
@@ -39,6 +45,17 @@ char *
 required_text(FunctionCallInfo fcinfo, int number, const char *name)
 {
 	return TextDatumGetCString(required_argument(fcinfo, number, name));
+}
+
+Oid
+required_relation(FunctionCallInfo fcinfo, int number)
+{
+	Oid relation = DatumGetObjectId(required_argument(fcinfo, number, "relation"));
+
+	if (get_rel_name(relation) == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", relation));
+	return relation;
 }
 
 bool
@@ -132,6 +149,27 @@ find_by_meaning(void *argument)
 }
 
 Definition *
+definition_of_relation(Oid relation)
+{
+	ListCell *cell;
+
+	foreach(cell, index_naming(relation))
+		if (((Definition *) lfirst(cell))->kind != KIND_QUERY)
+			return lfirst(cell);
+	return NULL;
+}
+
+static void
+find_by_relation(void *argument)
+{
+	Sought *sought = argument;
+	RangeVar *name =
+		makeRangeVarFromNameList(textToQualifiedNameList(cstring_to_text(sought->text)));
+
+	sought->found = definition_of_relation(RangeVarGetRelid(name, NoLock, true));
+}
+
+Definition *
 find_definition(const char *query_or_name)
 {
 	Sought sought = {query_or_name, strlen(query_or_name) < NAMEDATALEN
@@ -139,6 +177,8 @@ find_definition(const char *query_or_name)
 										: NULL};
 	ListCell *cell;
 
+	if (sought.found == NULL && strlen(query_or_name) < (size_t) 8 * NAMEDATALEN)
+		guard_run(find_by_relation, &sought, GUARD_RELEASE_LOCKS);
 	if (sought.found != NULL || !is_meant_as_query(&sought) ||
 		guard_run(find_by_meaning, &sought, GUARD_RELEASE_LOCKS) == NULL)
 		return sought.found;
@@ -171,4 +211,33 @@ definitions_reading(List *range_table)
 	foreach(cell, range_table)
 		relations = lappend_oid(relations, lfirst_node(RangeTblEntry, cell)->relid);
 	return index_reading(relations);
+}
+
+static List *
+inheritance_parents(Oid relation)
+{
+	Relation catalog = table_open(InheritsRelationId, AccessShareLock);
+	List *parents = NIL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple row;
+
+	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ, relation);
+	scan = systable_beginscan(catalog, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
+	while (HeapTupleIsValid(row = systable_getnext(scan)))
+		parents = lappend_oid(parents, ((Form_pg_inherits) GETSTRUCT(row))->inhparent);
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return parents;
+}
+
+/* A query of a parent reads the relation's rows, and so does a query of a child. */
+List *
+definitions_of_family(Oid relation)
+{
+	List *family = list_make1_oid(relation);
+
+	for (int i = 0; i < list_length(family); i++)
+		family = list_concat_unique_oid(family, inheritance_parents(list_nth_oid(family, i)));
+	return index_reading(list_concat(family, find_all_inheritors(relation, NoLock, NULL)));
 }

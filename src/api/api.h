@@ -13,6 +13,9 @@ extern void api_enter(bool for_view);
 extern Datum required_argument(FunctionCallInfo fcinfo, int number, const char *name);
 extern char *required_text(FunctionCallInfo fcinfo, int number, const char *name);
 
+/* Also raises if there is no such relation. */
+extern Oid required_relation(FunctionCallInfo fcinfo, int number);
+
 extern bool is_own(const Definition *definition);
 extern void require_own(const Definition *definition);
 
@@ -26,11 +29,18 @@ extern const char *why_broken(const Definition *definition, const DefinitionStat
 /* Raises as the query itself would for a role that may not run it. */
 extern void require_privileges(const Analysis *query);
 
-/* By name, or else by meaning. NULL if there is none; raises if it is a query that is not valid. */
+/* By its name, its relation's or its meaning. NULL if there is none; raises for an invalid query.
+ */
 extern Definition *find_definition(const char *query_or_name);
 extern Definition *require_definition(const char *query_or_name);
 
 /* Those that read any of these relations (RangeTblEntries), by name. */
 extern List *definitions_reading(List *range_table);
+
+/* Those that read the relation's rows: its own, its parents' and its children's. */
+extern List *definitions_of_family(Oid relation);
+
+/* The one that cache_table made for the relation, or NULL. */
+extern Definition *definition_of_relation(Oid relation);
 
 #endif

@@ -12,10 +12,12 @@
 #include "utils/rel.h"
 
 #include "api/api.h"
+#include "api/define.h"
 #include "api/refresh.h"
 #include "canon/input.h"
 #include "canon/probes.h"
 #include "definition/index.h"
+#include "definition/relation.h"
 #include "planner/match.h"
 #include "store/store.h"
 
@@ -33,7 +35,7 @@ refusal_of(const Analysis *query)
 	ListCell *relation;
 	ListCell *child;
 
-	if (refusal != NULL)
+	if (query->key == NULL)
 		return refusal;
 	for (int i = 0; i < query->key->ninputs; i++)
 		if (input_never_repeats((Node *) query->key->inputs[i].expr))
@@ -69,7 +71,7 @@ generated_name(const Analysis *query, uint32 attempt)
 	return psprintf("q_%08x", (uint32) probe_exact(query->canon->root) + attempt);
 }
 
-static void
+void
 remove_own(const Definition *definition)
 {
 	require_own(definition);
@@ -86,6 +88,33 @@ new_id(void)
 	return id & PG_INT64_MAX;
 }
 
+Analysis *
+define_check(const Definition *definition)
+{
+	Analysis *query = analyse_new(definition);
+	const char *refusal = refusal_of(query);
+
+	if (refusal != NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot cache this %s: %s",
+					   definition->kind == KIND_QUERY ? "query" : "relation", refusal));
+	require_privileges(query);
+	return query;
+}
+
+Datum
+define_store(Definition *definition, const Analysis *query, bool lazy)
+{
+	definition->id = new_id();
+	definition->owner = GetUserNameFromId(GetUserId(), false);
+	definition->settings = parse_settings();
+	definition_insert(definition);
+	index_add(definition, query);
+	if (!lazy)
+		fill_definition(definition);
+	return CStringGetTextDatum(definition->name);
+}
+
 Datum
 cachemgr_cache_query(PG_FUNCTION_ARGS)
 {
@@ -98,15 +127,10 @@ cachemgr_cache_query(PG_FUNCTION_ARGS)
 	Analysis *query;
 	Analysis *identical;
 	Definition *namesake;
-	const char *refusal;
 
 	api_enter(false);
 	PreventCommandIfReadOnly("cache_query()");
-	query = analyse_text(definition.query, definition.generalize);
-	if ((refusal = refusal_of(query)) != NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot cache this query: %s", refusal));
-	require_privileges(query);
+	query = define_check(&definition);
 
 	namesake = definition_by_name_when_settled(definition.name ? definition.name
 															   : generated_name(query, 0));
@@ -133,14 +157,7 @@ cachemgr_cache_query(PG_FUNCTION_ARGS)
 		if (definition_by_name_when_settled(generated_name(query, attempt)) == NULL)
 			definition.name = generated_name(query, attempt);
 
-	definition.id = new_id();
-	definition.owner = GetUserNameFromId(GetUserId(), false);
-	definition.settings = parse_settings();
-	definition_insert(&definition);
-	index_add(&definition, query);
-	if (!lazy)
-		fill_definition(&definition);
-	PG_RETURN_TEXT_P(cstring_to_text(definition.name));
+	return define_store(&definition, query, lazy);
 }
 
 /* Those whose queries could be computed, in whole or in part, from this one. */
@@ -152,13 +169,16 @@ containing(const Definition *definition)
 	List *found = NIL;
 	ListCell *cell;
 
+	if (inner != NULL && is_table_kind(inner->kind))
+		return definitions_of_family(definition_relation(inner));
 	if (inner == NULL || inner->key == NULL)
 		return NIL;
 	foreach(cell, definitions_reading(inner->range_table))
 	{
 		Analysis *outer = analysis_for_reader(((Definition *) lfirst(cell))->id, &blocked);
 
-		if (outer != NULL && outer->id != inner->id && match_mismatch(outer->query, inner) == NULL)
+		if (outer != NULL && !is_table_kind(outer->kind) && outer->id != inner->id &&
+			match_mismatch(outer->query, inner) == NULL)
 			found = lappend(found, lfirst(cell));
 	}
 	return found;
@@ -179,7 +199,7 @@ cachemgr_uncache_query(PG_FUNCTION_ARGS)
 	require_own(definition);
 	if (cascade)
 		foreach(cell, containing(definition))
-			if (is_own(lfirst(cell)))
+			if (is_own(lfirst(cell)) && ((Definition *) lfirst(cell))->id != definition->id)
 				index_remove(lfirst(cell), true);
 	PG_RETURN_BOOL(index_remove(definition, true));
 }

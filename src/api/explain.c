@@ -1,14 +1,19 @@
 /* explain_cache: what the planner and the executor would decide, without filling or counting. */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
 #include "api/api.h"
 #include "canon/input.h"
+#include "definition/index.h"
 #include "planner/parts.h"
 #include "planner/paths.h"
+#include "planner/vector_paths.h"
+#include "scan/cached_table.h"
+#include "scan/table_scan.h"
 
 PG_FUNCTION_INFO_V1(cachemgr_explain_cache);
 
@@ -17,6 +22,7 @@ typedef struct Report
 	ReturnSetInfo *result;
 	Hashes named;
 	int rows;
+	bool has_hit;
 } Report;
 
 static void
@@ -42,6 +48,7 @@ report_lookup(Report *out, const Lookup *lookup)
 		reason = "a fresh entry has rows that the query, or a part of it, can be computed from";
 	report(out, lookup->match->definition->name, outcome_name(outcome), reason);
 	hashes_add(&out->named, lookup->match->definition->id);
+	out->has_hit |= outcome == OUTCOME_HIT;
 }
 
 static List *
@@ -68,6 +75,49 @@ decide(Statement *statement, const char *text, ParamListInfo parameters)
 	return lookups;
 }
 
+static void
+report_table(Report *out, const CustomScan *scan, Oid oid)
+{
+	Relation relation = table_open(oid, NoLock);
+	CachedTable *table = cached_table_create(relation, GetActiveSnapshot());
+	Outcome outcome = cached_table_open(table, table_scan_definition(scan), NIL, TABLE_LOOK);
+
+	report(out, strVal(list_nth(scan->custom_private, TABLE_NAME)), outcome_name(outcome),
+		   outcome == OUTCOME_HIT
+			   ? "the table is cached; pages that have changed are read from the heap"
+			   : outcome_reason(outcome));
+	hashes_add(&out->named, table_scan_definition(scan));
+	hashes_sort(&out->named);
+	if (table->pin != NULL)
+		store_unpin(table->pin);
+	table_close(relation, NoLock);
+}
+
+/* For each definition, the first of its tables that the ordinary plan scans. */
+static void
+report_tables(Report *out, Query *query, const char *text, ParamListInfo parameters)
+{
+	List *scans = NIL;
+	ListCell *cell;
+
+	if (!registry_gate_open(GATE_OF_ANY_TABLE))
+		return;
+	planned_table_scans = &scans;
+	PG_TRY();
+	{
+		plan_plainly(copyObject(query), text, CURSOR_OPT_PARALLEL_OK, parameters);
+	}
+	PG_FINALLY();
+	{
+		planned_table_scans = NULL;
+	}
+	PG_END_TRY();
+	hashes_sort(&out->named);
+	foreach(cell, scans)
+		if (!hashes_contain(&out->named, table_scan_definition(linitial(lfirst(cell)))))
+			report_table(out, linitial(lfirst(cell)), linitial_oid(lsecond(lfirst(cell))));
+}
+
 static const char *
 why_not(Query *query, const Definition *definition, bool another_is_used)
 {
@@ -78,6 +128,10 @@ why_not(Query *query, const Definition *definition, bool another_is_used)
 	if (analysis == NULL)
 		return blocked ? "a relation that the definition reads is locked"
 					   : "the definition is broken; cachemgr_entries says why";
+	if (is_table_kind(analysis->kind))
+		return another_is_used
+				   ? "a cached result or another table serves the query"
+				   : "an index serves the query better, or it needs a column that is not cached";
 	if (analysis->key == NULL)
 		return psprintf("the definition cannot be cached for this role: %s",
 						analysis->canon->refusal);
@@ -113,7 +167,9 @@ cachemgr_explain_cache(PG_FUNCTION_ARGS)
 			if (((Lookup *) lfirst(cell))->feed.pin != NULL)
 				store_unpin(((Lookup *) lfirst(cell))->feed.pin);
 		}
-	else if (query->canon->refusal != NULL)
+	if (!out.has_hit)
+		report_tables(&out, query->query, text, parameters);
+	if (out.rows == 0 && query->canon->refusal != NULL)
 	{
 		report(&out, NULL, "refused", query->canon->refusal);
 		return (Datum) 0;
@@ -130,7 +186,7 @@ cachemgr_explain_cache(PG_FUNCTION_ARGS)
 			continue;
 		caller = MemoryContextSwitchTo(AllocSetContextCreate(
 			CurrentMemoryContext, "cachemgr explain", ALLOCSET_DEFAULT_SIZES));
-		report(&out, definition->name, "no match", why_not(bound, definition, statement != NULL));
+		report(&out, definition->name, "no match", why_not(bound, definition, out.named.count > 0));
 		MemoryContextDelete(MemoryContextSwitchTo(caller));
 	}
 	if (out.rows == 0)

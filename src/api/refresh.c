@@ -1,15 +1,11 @@
 /* refresh_query, refresh_table and verify_cache. */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/table.h"
-#include "catalog/pg_inherits.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/rls.h"
 #include "utils/snapmgr.h"
 
 #include "api/api.h"
@@ -17,8 +13,11 @@
 #include "canon/input.h"
 #include "common/hash.h"
 #include "definition/index.h"
+#include "definition/relation.h"
 #include "planner/compute.h"
+#include "planner/paths.h"
 #include "scan/rows.h"
+#include "scan/table_fill.h"
 
 PG_FUNCTION_INFO_V1(cachemgr_refresh_query);
 PG_FUNCTION_INFO_V1(cachemgr_refresh_table);
@@ -47,7 +46,7 @@ visit_begin(const Definition *definition)
 	if (visit->switched)
 		visit->saved = become_owner(definition, false);
 	visit->match.definition = analyse_definition(definition);
-	if (visit->match.definition->key == NULL)
+	if (visit->match.definition->canon->refusal != NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cached query \"%s\" is broken: %s", definition->name,
 					   visit->match.definition->canon->refusal));
@@ -93,7 +92,9 @@ fill_definition(const Definition *definition)
 	Visit *visit = visit_begin(definition);
 	ParamListInfo parameters = sample_parameters(&visit->match.definition->parsed);
 
-	if (parameters != NULL)
+	if (is_table_kind(definition->kind))
+		table_fill(visit->match.definition);
+	else if (parameters != NULL)
 		fill(visit, parameters);
 	visit_end(visit);
 }
@@ -131,11 +132,33 @@ bindings_in_use(Visit *visit)
 	return bindings == NIL && sample != NULL ? list_make1(sample) : bindings;
 }
 
+/* With the owner's policies, which a table's analysis leaves out. */
+static int64
+read_table(Visit *visit, int options, RowSink *sink)
+{
+	return compute_query(rewrite_select(visit->match.definition->query), options, visit->snapshot,
+						 sink);
+}
+
+static int64
+refresh_stored_table(Visit *visit, ArrayType *texts)
+{
+	Analysis *table = visit->match.definition;
+	int64 rows;
+
+	if (texts != NULL)
+		parameters_from_text(&table->parsed, texts);
+	rows = table_fill(table);
+	return rows >= 0 &&
+				   check_enable_rls(definition_relation(table), InvalidOid, true) != RLS_ENABLED
+			   ? rows
+			   : read_table(visit, 0, NULL);
+}
+
 /* With `texts`, only that binding; otherwise all, and what cannot be recomputed here is dropped. */
 static int64
-refresh(const Definition *definition, ArrayType *texts)
+refresh_result(Visit *visit, ArrayType *texts)
 {
-	Visit *visit = visit_begin(definition);
 	Analysis *analysis = visit->match.definition;
 	uint64 started = store_next_serial();
 	List *bindings =
@@ -155,9 +178,19 @@ refresh(const Definition *definition, ArrayType *texts)
 		MemoryContextReset(scratch);
 	}
 	if (texts == NULL)
-		store_remove_definition(definition->id, started);
-	visit_end(visit);
+		store_remove_definition(analysis->id, started);
 	return total;
+}
+
+static int64
+refresh(const Definition *definition, ArrayType *texts)
+{
+	Visit *visit = visit_begin(definition);
+	int64 rows =
+		(is_table_kind(definition->kind) ? refresh_stored_table : refresh_result)(visit, texts);
+
+	visit_end(visit);
+	return rows;
 }
 
 Datum
@@ -181,52 +214,24 @@ is_broken(const Definition *definition)
 	return why_broken(definition, &status) != NULL;
 }
 
-static List *
-inheritance_parents(Oid relation)
-{
-	Relation catalog = table_open(InheritsRelationId, AccessShareLock);
-	List *parents = NIL;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple row;
-
-	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ, relation);
-	scan = systable_beginscan(catalog, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
-	while (HeapTupleIsValid(row = systable_getnext(scan)))
-		parents = lappend_oid(parents, ((Form_pg_inherits) GETSTRUCT(row))->inhparent);
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return parents;
-}
-
-/* A query of a parent reads the relation's rows, and so does a query of a child. */
-static List *
-family_of(Oid relation)
-{
-	List *family = list_make1_oid(relation);
-
-	for (int i = 0; i < list_length(family); i++)
-		family = list_concat_unique_oid(family, inheritance_parents(list_nth_oid(family, i)));
-	return list_concat(family, find_all_inheritors(relation, NoLock, NULL));
-}
-
 Datum
 cachemgr_refresh_table(PG_FUNCTION_ARGS)
 {
-	Oid relation = DatumGetObjectId(required_argument(fcinfo, 0, "relation"));
+	List *definitions;
 	int32 count = 0;
 	ListCell *cell;
 
 	api_enter(false);
-	if (get_rel_name(relation) == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relation));
-	foreach(cell, index_reading(family_of(relation)))
-		if (is_own(lfirst(cell)) && !is_broken(lfirst(cell)))
-		{
-			refresh(lfirst(cell), NULL);
-			count++;
-		}
+	definitions = definitions_of_family(required_relation(fcinfo, 0));
+	/* Tables first, so that results can be computed from them. */
+	for (int of_tables = 1; of_tables >= 0; of_tables--)
+		foreach(cell, definitions)
+			if (is_table_kind(((Definition *) lfirst(cell))->kind) == of_tables &&
+				is_own(lfirst(cell)) && !is_broken(lfirst(cell)))
+			{
+				refresh(lfirst(cell), NULL);
+				count++;
+			}
 	PG_RETURN_INT32(count);
 }
 
@@ -280,6 +285,19 @@ matches_tables(Visit *visit, Lookup *lookup)
 		   stored.sum == computed.sum;
 }
 
+static bool
+matches_heap(Visit *visit)
+{
+	Digest stored = {{digest_slot}};
+	Digest computed = {{digest_slot}};
+
+	initStringInfo(&stored.row);
+	initStringInfo(&computed.row);
+	return read_table(visit, 0, &stored.sink) ==
+			   read_table(visit, CURSOR_OPT_NO_CACHE, &computed.sink) &&
+		   stored.sum == computed.sum;
+}
+
 /* Returns whether there was an entry to compare. */
 static bool
 verify(const Definition *definition, bool *matches)
@@ -289,7 +307,9 @@ verify(const Definition *definition, bool *matches)
 	ListCell *cell;
 
 	*matches = true;
-	foreach(cell, bindings_in_use(visit))
+	if (is_table_kind(definition->kind) && (compared = store_pin_all(&definition->id) != NIL))
+		*matches = matches_heap(visit);
+	foreach(cell, is_table_kind(definition->kind) ? NIL : bindings_in_use(visit))
 	{
 		Lookup *lookup =
 			visit->snapshot->takenDuringRecovery ? NULL : evaluated(visit, lfirst(cell));

@@ -1,24 +1,30 @@
-/* The functions behind the four views, and cachemgr_reset_stats. */
+/* The functions behind the views, and cachemgr_reset_stats. */
 #include "postgres.h"
 
 #include "catalog/pg_inherits.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/rls.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "api/api.h"
 #include "columnar/batch.h"
+#include "definition/relation.h"
+#include "scan/cached_table.h"
 #include "scan/outcome.h"
 #include "store/arena.h"
+#include "store/progress.h"
 #include "store/store.h"
 
 PG_FUNCTION_INFO_V1(cachemgr_list_entries);
 PG_FUNCTION_INFO_V1(cachemgr_list_columns);
 PG_FUNCTION_INFO_V1(cachemgr_list_dependencies);
 PG_FUNCTION_INFO_V1(cachemgr_list_stats);
+PG_FUNCTION_INFO_V1(cachemgr_list_progress);
 PG_FUNCTION_INFO_V1(cachemgr_reset_stats);
 
 #define MAX_COLUMNS 20
@@ -110,6 +116,21 @@ may_count(const Entry *entry)
 	return !OidIsValid(entry->private_to) || may_see_details_of(entry->private_to);
 }
 
+/* A table's ranges have every row, whatever its policies say. */
+static bool
+hides_rows(Oid relation)
+{
+	return OidIsValid(relation) && check_enable_rls(relation, InvalidOid, true) == RLS_ENABLED &&
+		   !may_see_details_of(InvalidOid);
+}
+
+static bool
+may_count_table(const Definition *definition, const DefinitionStatus *status)
+{
+	return !is_table_kind(definition->kind) || status->filing.dependencies.count == 0 ||
+		   !hides_rows(status->filing.dependencies.items[0].relation);
+}
+
 static void
 list_entry(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 {
@@ -131,10 +152,10 @@ list_entry(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 		Entry *entry = lfirst(cell);
 
 		bytes += (int64) entry->bytes;
-		if (entry->standing == STANDING_ENCODED)
+		rows += may_count(entry) ? entry->rows : 0;
+		if (entry->kind != ENTRY_RESULT && entry->kind != ENTRY_TABLE)
 			continue;
 		results++;
-		rows += may_count(entry) ? entry->rows : 0;
 		fresh |= !validity_changed(&entry->dependencies);
 	}
 	saved->time = status.saved_microseconds;
@@ -145,7 +166,7 @@ list_entry(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 	add_text(&row, broken ? "broken" : fresh ? "fresh" : results > 0 ? "stale" : "empty");
 	add_text(&row, !visible ? NULL : broken ? broken : outcome_reason(status.last_miss));
 	add_number(&row, results);
-	add(&row, Int64GetDatum(rows), !visible);
+	add(&row, Int64GetDatum(rows), !visible || !may_count_table(definition, &status));
 	add_number(&row, bytes);
 	for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
 		add_number(&row, status.counters[counter]);
@@ -161,8 +182,20 @@ cachemgr_list_entries(PG_FUNCTION_ARGS)
 	return for_each_definition(fcinfo, list_entry);
 }
 
+/* A partition's columns may be in another order than its parent's. */
+static int
+stored_column(const Analysis *definition, const Entry *entry, const TargetEntry *target)
+{
+	if (entry->kind == ENTRY_RESULT)
+		return definition->key->columns[target->resno - 1];
+	if (entry->kind != ENTRY_RANGE)
+		return -1;
+	return cached_table_column(entry->original,
+							   get_attnum(layout_of(entry->original)->relation, target->resname));
+}
+
 static BatchColumnInfo
-column_total(List *entries, int column)
+column_total(const Analysis *definition, List *entries, const TargetEntry *target)
 {
 	BatchColumnInfo total = {0};
 	ListCell *cell;
@@ -170,11 +203,11 @@ column_total(List *entries, int column)
 	foreach(cell, entries)
 	{
 		Entry *entry = lfirst(cell);
+		int column = may_count(entry) ? stored_column(definition, entry, target) : -1;
 
-		if (!may_count(entry))
-			continue;
-		/* An encoded copy has no columns, and an entry from before ALTER TABLE may have fewer. */
-		for (Chunk *chunk = entry->chunks; chunk && column < entry->ncolumns; chunk = chunk->next)
+		/* An entry from before ALTER TABLE may have fewer columns. */
+		for (Chunk *chunk = entry->chunks; chunk && column >= 0 && column < entry->ncolumns;
+			 chunk = chunk->next)
 		{
 			BatchColumnInfo info = batch_column_info((const Batch *) chunk->data, column);
 
@@ -194,13 +227,17 @@ list_columns(FunctionCallInfo fcinfo, const Definition *definition, List *entrie
 							 ? analysis_for_reader(definition->id, &blocked)
 							 : NULL;
 
-	for (int i = 0; analysis != NULL && analysis->key != NULL && i < analysis->key->ncolumns; i++)
+	if (analysis == NULL || analysis->canon->refusal != NULL ||
+		(is_table_kind(analysis->kind) && hides_rows(definition_relation(analysis))))
+		return;
+	for (int i = 0; i < ExecCleanTargetListLength(analysis->query->targetList); i++)
 	{
-		BatchColumnInfo total = column_total(entries, analysis->key->columns[i]);
+		TargetEntry *target = list_nth(analysis->query->targetList, i);
+		BatchColumnInfo total = column_total(analysis, entries, target);
 		Row row = {0};
 
 		add_text(&row, definition->name);
-		add_text(&row, list_nth_node(TargetEntry, analysis->query->targetList, i)->resname);
+		add_text(&row, target->resname);
 		add_text(&row, batch_encoding_names(total.encodings));
 		add_number(&row, (int64) total.bytes);
 		add_number(&row, (int64) total.raw_bytes);
@@ -259,6 +296,32 @@ cachemgr_list_stats(PG_FUNCTION_ARGS)
 	add_number(&row, (int64) arena_capacity());
 	add(&row, TimestampTzGetDatum(counters_reset_time()), false);
 	emit(fcinfo, &row);
+	return (Datum) 0;
+}
+
+Datum
+cachemgr_list_progress(PG_FUNCTION_ARGS)
+{
+	api_enter(false);
+	InitMaterializedSRF(fcinfo, 0);
+	for (int i = 0; i < MaxBackends; i++)
+	{
+		Progress progress = progress_of_all()[i];
+		Row row = {0};
+
+		if (progress.pid == 0 || progress.database != MyDatabaseId ||
+			!may_see_details_of(progress.role))
+			continue;
+		add(&row, Int32GetDatum(progress.pid), false);
+		add_text(&row, NameStr(progress.name));
+		add(&row, ObjectIdGetDatum(progress.relation), !OidIsValid(progress.relation));
+		add_number(&row, progress.tables_done);
+		add_number(&row, progress.tables_total);
+		add_number(&row, progress.pages_done);
+		add_number(&row, progress.pages_total);
+		add(&row, Int64GetDatum(progress.rows), hides_rows(progress.relation));
+		emit(fcinfo, &row);
+	}
 	return (Datum) 0;
 }
 

@@ -98,7 +98,7 @@ can_follow(int outer, int inner)
 }
 
 Scope *
-scope_make(Query *query, Scope *parent, Block *block)
+scope_make(Query *query, Scope *parent, QueryBlock *block)
 {
 	Scope *scope = palloc0(sizeof(Scope) + (list_length(query->rtable) + 1) * sizeof(Binding));
 
@@ -231,7 +231,7 @@ convert_limit(Canon *canon, Scope *scope)
 }
 
 static void
-convert_later_stages(Canon *canon, Block *block, Scope *scope)
+convert_later_stages(Canon *canon, QueryBlock *block, Scope *scope)
 {
 	Query *query = scope->query;
 	int stages = stages_of(query);
@@ -265,7 +265,7 @@ convert_later_stages(Canon *canon, Block *block, Scope *scope)
 
 /* The root's columns can be handed out in any order; a subquery's are known by their place. */
 static Term *
-convert_outputs(Canon *canon, Block *block, bool root)
+convert_outputs(Canon *canon, QueryBlock *block, bool root)
 {
 	Term *outputs = term_list(canon, TERM_LIST, root);
 	ListCell *cell;
@@ -298,7 +298,7 @@ add_outer_filters(Canon *canon, List *levels, Term *conjunction)
 }
 
 static void
-convert_clauses(Canon *canon, Block *block, List *levels, bool root)
+convert_clauses(Canon *canon, QueryBlock *block, List *levels, bool root)
 {
 	Scope *core = llast(levels);
 	int stages = stages_of(core->query);
@@ -330,10 +330,10 @@ convert_clauses(Canon *canon, Block *block, List *levels, bool root)
 	block->clauses[CLAUSE_OUTPUT] = convert_outputs(canon, block, root);
 }
 
-Block *
+QueryBlock *
 convert_block(Canon *canon, Query *query, Scope *parent)
 {
-	Block *block = palloc0(sizeof(Block));
+	QueryBlock *block = palloc0(sizeof(QueryBlock));
 	Term *absent = term_list(canon, TERM_LIST, false);
 	List *levels;
 

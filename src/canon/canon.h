@@ -26,7 +26,7 @@ typedef struct Exposure
 
 typedef struct Canon
 {
-	Block *root;
+	QueryBlock *root;
 	const char *refusal; /* the first reason found, or NULL */
 
 	Exposure exposure;
@@ -73,7 +73,7 @@ extern bool is_zero_offset(Node *offset);
 extern WindowClause *window_of(const WindowFunc *call, const Query *query);
 
 /* Whether a condition of `owner`, which has the same FROM, equates columns that the block does. */
-extern bool is_equated_in(Block *block, Term *condition, Block *owner);
+extern bool is_equated_in(QueryBlock *block, Term *condition, QueryBlock *owner);
 
 /* Whether values that are equal under the type's default operator are also identical. */
 extern bool equal_means_identical(Oid type, Oid collation);

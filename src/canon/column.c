@@ -224,7 +224,7 @@ equal_means_identical(Oid type, Oid collation)
 }
 
 static Term *
-own_column(Block *block, Term *term)
+own_column(QueryBlock *block, Term *term)
 {
 	if (term->kind == T_RelabelType)
 		term = term_arg(term, 0);
@@ -232,7 +232,7 @@ own_column(Block *block, Term *term)
 }
 
 static bool
-makes_identical(Block *block, Term *condition)
+makes_identical(QueryBlock *block, Term *condition)
 {
 	Term *left;
 	Term *right;
@@ -253,7 +253,7 @@ makes_identical(Block *block, Term *condition)
 
 /* After `a.id = b.id`, it does not matter which of the two the rest of the block mentions. */
 void
-find_equal_columns(Canon *canon, Block *block)
+find_equal_columns(Canon *canon, QueryBlock *block)
 {
 	Term *where = block->clauses[CLAUSE_WHERE];
 	ListCell *cell;
@@ -290,7 +290,7 @@ find_equal_columns(Canon *canon, Block *block)
 }
 
 bool
-is_equated_in(Block *block, Term *condition, Block *owner)
+is_equated_in(QueryBlock *block, Term *condition, QueryBlock *owner)
 {
 	List *classes[2];
 

@@ -132,9 +132,9 @@ terms_equal(Comparison *comparison, Term *defined, Term *given)
 }
 
 Term *
-output_equal_to(Block *block, Term *term)
+output_equal_to(QueryBlock *block, Term *term)
 {
-	Block *peer = block->peer;
+	QueryBlock *peer = block->peer;
 	Term *found = NULL;
 	ListCell *cell;
 

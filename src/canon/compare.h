@@ -29,6 +29,6 @@ typedef struct Comparison
 extern bool terms_equal(Comparison *comparison, Term *defined, Term *given);
 
 /* The block's output that is always equal to another of its own terms, or NULL. */
-extern Term *output_equal_to(Block *block, Term *term);
+extern Term *output_equal_to(QueryBlock *block, Term *term);
 
 #endif

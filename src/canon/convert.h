@@ -29,7 +29,7 @@ extern Term *convert_keys(Canon *canon, List *clauses, List *targets, Scope *sco
 /* column.c */
 extern Term *convert_column(Canon *canon, Var *var, Scope *scope);
 extern Term *mark_grouping_key(Canon *canon, Term *term, Node *node, Scope *scope);
-extern void find_equal_columns(Canon *canon, Block *block);
+extern void find_equal_columns(Canon *canon, QueryBlock *block);
 
 /* condition.c */
 extern Term *convert_condition(Canon *canon, Node *node, Scope *scope, bool negate);
@@ -42,8 +42,8 @@ extern Term *convert_input(Canon *canon, Node *node, Scope *scope);
 extern void input_set_form(Term *term, InputForm form, bool integer);
 
 /* block.c */
-extern Block *convert_block(Canon *canon, Query *query, Scope *parent);
-extern Scope *scope_make(Query *query, Scope *parent, Block *block);
+extern QueryBlock *convert_block(Canon *canon, Query *query, Scope *parent);
+extern Scope *scope_make(Query *query, Scope *parent, QueryBlock *block);
 extern bool is_simple_query(const Query *query);
 
 /* from.c */

@@ -13,7 +13,7 @@ copy_bytes(const char *bytes, int length)
 }
 
 static int64
-row_limit_of(const Block *block)
+row_limit_of(const QueryBlock *block)
 {
 	const Term *limit = block->clauses[CLAUSE_LIMIT];
 
@@ -73,7 +73,7 @@ QueryKey *
 key_make(const Canon *canon)
 {
 	QueryKey *key = palloc0(sizeof(QueryKey));
-	const Block *block = canon->root;
+	const QueryBlock *block = canon->root;
 	StringInfoData form;
 	List *inputs = NIL;
 	ListCell *cell;

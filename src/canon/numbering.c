@@ -22,7 +22,7 @@ typedef enum Evidence
 } Evidence;
 
 static void
-gather(Block *block, Term *term, uint64 context, bool with_values)
+gather(QueryBlock *block, Term *term, uint64 context, bool with_values)
 {
 	ListCell *cell;
 
@@ -37,7 +37,7 @@ gather(Block *block, Term *term, uint64 context, bool with_values)
 }
 
 static void
-gather_evidence(Block *block, Evidence kind)
+gather_evidence(QueryBlock *block, Evidence kind)
 {
 	ListCell *cell;
 	Source *previous = NULL;
@@ -92,7 +92,7 @@ set_number(Source *source, int number)
 
 /* Splits each class of equally numbered sources by its evidence; returns the classes in all. */
 static int
-split(Block *block)
+split(QueryBlock *block)
 {
 	Source first = {.number = -1};
 	int classes = 0;
@@ -116,7 +116,7 @@ split(Block *block)
 }
 
 void
-block_number_sources(Block *block)
+block_number_sources(QueryBlock *block)
 {
 	int count = list_length(block->sources);
 	ListCell *cell;

@@ -292,7 +292,7 @@ outline_has_prospects(Query *statement, GateTest is_open)
 }
 
 void
-outline_gates(const Block *definition, Hashes *gates)
+outline_gates(const QueryBlock *definition, Hashes *gates)
 {
 	Outline outline = {0};
 	Source *source = list_length(definition->sources) == 1 ? linitial(definition->sources) : NULL;

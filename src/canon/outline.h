@@ -23,6 +23,6 @@ extern Prospect outline_prospect(Query *query, GateTest is_open);
 /* Whether one may match any level of the statement. */
 extern bool outline_has_prospects(Query *statement, GateTest is_open);
 
-extern void outline_gates(const Block *definition, Hashes *gates);
+extern void outline_gates(const QueryBlock *definition, Hashes *gates);
 
 #endif

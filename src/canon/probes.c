@@ -9,19 +9,19 @@
 #define MAX_PROBES 64
 
 uint64
-probe_exact(const Block *block)
+probe_exact(const QueryBlock *block)
 {
 	return block->term->hash;
 }
 
 uint64
-probe_shape(const Block *block)
+probe_shape(const QueryBlock *block)
 {
 	return block->term->shape;
 }
 
 static uint64
-probe_within(const Block *block, uint64 hash)
+probe_within(const QueryBlock *block, uint64 hash)
 {
 	return hash_mix(block->clauses[CLAUSE_FROM]->shape, hash);
 }
@@ -52,7 +52,7 @@ is_fixed_equality(const Term *condition)
 }
 
 void
-probes_of_container(const Block *definition, Hashes *alternatives)
+probes_of_container(const QueryBlock *definition, Hashes *alternatives)
 {
 	ListCell *cell;
 
@@ -69,7 +69,7 @@ probes_of_container(const Block *definition, Hashes *alternatives)
 }
 
 static void
-probe_columns(const Block *query, const Term *term, Hashes *probes)
+probe_columns(const QueryBlock *query, const Term *term, Hashes *probes)
 {
 	ListCell *cell;
 
@@ -82,7 +82,7 @@ probe_columns(const Block *query, const Term *term, Hashes *probes)
 }
 
 void
-probes_for_containers(const Block *query, Hashes *probes)
+probes_for_containers(const QueryBlock *query, Hashes *probes)
 {
 	ListCell *cell;
 

@@ -15,7 +15,7 @@
 #include "lib/stringinfo.h"
 #include "nodes/parsenodes.h"
 
-typedef struct Block Block;
+typedef struct QueryBlock QueryBlock;
 typedef struct Scope Scope;
 typedef struct Source Source;
 typedef struct Term Term;
@@ -80,8 +80,8 @@ struct Term
 	bool unordered; /* the order of `args` means nothing */
 	uint8 contains;
 	List *args;
-	Source *source; /* that it is, or is a column of */
-	Block *block;	/* that it is, or that computes this aggregate, window or set */
+	Source *source;	   /* that it is, or is a column of */
+	QueryBlock *block; /* that it is, or that computes this aggregate, window or set */
 	Input *input;
 	Term *structure; /* how a computed input is computed */
 
@@ -100,7 +100,7 @@ struct Term
 
 struct Source
 {
-	Block *block;
+	QueryBlock *block;
 	Term *term;
 	RangeTblEntry *rte;
 	bool nullable;
@@ -122,7 +122,7 @@ struct Scope
 {
 	Query *query;
 	Scope *parent;
-	Block *block;
+	QueryBlock *block;
 	Binding *bindings; /* by range table index */
 	bool fenced;	   /* its conditions must run before those of the levels above */
 };
@@ -142,7 +142,7 @@ typedef enum Clause
 	CLAUSE_COUNT
 } Clause;
 
-struct Block
+struct QueryBlock
 {
 	Term *term;
 	Scope *scope; /* the outermost level */
@@ -156,7 +156,7 @@ struct Block
 	bool groups_by_distinct; /* its GROUP BY was written as DISTINCT */
 	int nesting;
 	List *grouping_keys; /* expressions, while grouping sets are in force */
-	Block *peer;		 /* while it is being compared */
+	QueryBlock *peer;	 /* while it is being compared */
 	int depth;			 /* while it is being written */
 };
 
@@ -175,6 +175,6 @@ extern void term_normalize(Term *term);
 extern void term_write(Term *term, StringInfo form, List **inputs);
 
 /* Numbers the sources in a way that does not depend on their order in FROM. */
-extern void block_number_sources(Block *block);
+extern void block_number_sources(QueryBlock *block);
 
 #endif

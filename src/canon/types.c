@@ -176,7 +176,7 @@ note_domain_checks(Canon *canon, Oid domain)
 {
 	DomainConstraintRef *checks = palloc(sizeof(DomainConstraintRef));
 	bool in_constraint = canon->in_constraint;
-	Block block = {0};
+	QueryBlock block = {0};
 	Scope scope = {.block = &block};
 	ListCell *cell;
 

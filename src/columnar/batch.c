@@ -27,7 +27,7 @@ bound_datum(const Batch *batch, const BatchColumn *column, int64 integer)
 	if (column->mapping == MAPPING_AREA)
 		return PointerGetDatum(batch_at(batch, integer));
 	if (column->mapping != MAPPING_DATUM)
-		decimal_decode(column, &integer, NULL, 1,
+		decimal_decode(column->mapping, column->scale, &integer, NULL, 1,
 					   column->mapping == MAPPING_NUMERIC ? palloc(sizeof(DecimalNumeric)) : NULL);
 	return (Datum) integer;
 }
@@ -42,6 +42,16 @@ batch_column_bounds(const Batch *batch, int column, Datum *min, Datum *max)
 	*min = bound_datum(batch, stored, stored->min);
 	*max = bound_datum(batch, stored, stored->max);
 	return true;
+}
+
+bool
+batch_column_bytewise_bounds(const Batch *batch, int column, Datum *min, Datum *max)
+{
+	const BatchColumn *stored = batch_column(batch, column);
+
+	*min = PointerGetDatum(batch_at(batch, stored->bytewise_min));
+	*max = PointerGetDatum(batch_at(batch, stored->bytewise_max));
+	return stored->bytewise_min != 0;
 }
 
 char *

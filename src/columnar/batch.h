@@ -34,9 +34,10 @@ typedef struct BatchColumnInfo
 
 /*
  * A builder lives in CurrentMemoryContext and goes away with it.  Without
- * "compress", every column is stored plain.
+ * "compress", every column is stored plain.  Only with "sketch" does it
+ * estimate distinct values.
  */
-extern BatchBuilder *batch_builder_create(TupleDesc desc, int max_rows, bool compress);
+extern BatchBuilder *batch_builder_create(TupleDesc desc, int max_rows, bool compress, bool sketch);
 
 /*
  * Copies one row.  Returns true when the batch is full, at max_rows or about
@@ -62,6 +63,9 @@ extern BatchColumnInfo batch_column_info(const Batch *batch, int column);
  * results are palloc'd or point into the batch.
  */
 extern bool batch_column_bounds(const Batch *batch, int column, Datum *min, Datum *max);
+
+/* The same for text in the "C" collation, whatever the column's own. */
+extern bool batch_column_bytewise_bounds(const Batch *batch, int column, Datum *min, Datum *max);
 
 /* A palloc'd description, such as "dictionary, bit-packed". */
 extern char *batch_encoding_names(uint32 encodings);

@@ -6,6 +6,7 @@
 
 #include "catalog/pg_collation_d.h"
 #include "catalog/pg_type_d.h"
+#include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
 
 #include "columnar/bounds.h"
@@ -40,8 +41,7 @@ bounds_follow_integers(const PendingColumn *column)
 static bool
 collation_is_usable(Oid collation, int count)
 {
-	return collation == C_COLLATION_OID ||
-		   (collation == DEFAULT_COLLATION_OID && count <= MAX_COLLATED_CANDIDATES);
+	return collation == DEFAULT_COLLATION_OID && count <= MAX_COLLATED_CANDIDATES;
 }
 
 static PGFunction
@@ -106,4 +106,43 @@ bounds_search(const PendingColumn *column, const int64 *candidates, int count, i
 			*min = candidates[i];
 	}
 	return true;
+}
+
+static inline int
+compare_bytes(const PendingColumn *column, int64 offset_a, int64 offset_b)
+{
+	const char *a = pending_value(column, offset_a);
+	const char *b = pending_value(column, offset_b);
+	int length_a = VARSIZE_ANY_EXHDR(a);
+	int length_b = VARSIZE_ANY_EXHDR(b);
+	int order;
+
+	if (column->type == BPCHAROID)
+	{
+		length_a = bpchartruelen(VARDATA_ANY(a), length_a);
+		length_b = bpchartruelen(VARDATA_ANY(b), length_b);
+	}
+	order = memcmp(VARDATA_ANY(a), VARDATA_ANY(b), Min(length_a, length_b));
+	return order != 0 ? order : length_a - length_b;
+}
+
+bool
+bounds_search_bytewise(const PendingColumn *column, const int64 *candidates, int count, int64 *min,
+					   int64 *max)
+{
+	if (column->type != TEXTOID && column->type != VARCHAROID && column->type != BPCHAROID)
+		return false;
+
+	*min = *max = candidates[0];
+	for (int i = 1; i < count; i++)
+	{
+		if (candidates[i] == candidates[i - 1])
+			continue;
+		if (compare_bytes(column, *max, candidates[i]) < 0)
+			*max = candidates[i];
+		else if (compare_bytes(column, candidates[i], *min) < 0)
+			*min = candidates[i];
+	}
+	return pending_value_size(column, pending_value(column, *min)) <= MAX_BOUND_SIZE &&
+		   pending_value_size(column, pending_value(column, *max)) <= MAX_BOUND_SIZE;
 }

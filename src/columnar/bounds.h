@@ -20,4 +20,8 @@ extern bool bounds_follow_integers(const PendingColumn *column);
 extern bool bounds_search(const PendingColumn *column, const int64 *candidates, int count,
 						  int64 *min, int64 *max);
 
+/* The same for text, in the "C" collation whatever its own. */
+extern bool bounds_search_bytewise(const PendingColumn *column, const int64 *candidates, int count,
+								   int64 *min, int64 *max);
+
 #endif /* COLUMNAR_BOUNDS_H */

@@ -54,11 +54,10 @@ init_column(PendingColumn *column, Form_pg_attribute attribute)
 	column->nulls = palloc(INITIAL_ROWS * sizeof(bool));
 	if (!column->byval)
 		bytes_init(&column->area, INITIAL_AREA_BYTES);
-	initHyperLogLog(&column->sketch, SKETCH_WIDTH);
 }
 
 BatchBuilder *
-batch_builder_create(TupleDesc desc, int max_rows, bool compress)
+batch_builder_create(TupleDesc desc, int max_rows, bool compress, bool sketch)
 {
 	BatchBuilder *builder =
 		palloc0(offsetof(BatchBuilder, columns) + desc->natts * sizeof(PendingColumn));
@@ -77,6 +76,8 @@ batch_builder_create(TupleDesc desc, int max_rows, bool compress)
 		PendingColumn *column = &builder->columns[i];
 
 		init_column(column, TupleDescAttr(desc, i));
+		if ((column->is_sketched = sketch))
+			initHyperLogLog(&column->sketch, SKETCH_WIDTH);
 
 		/* Nulls count too, or wide rows of them could grow without limit. */
 		builder->row_bytes += column->byval ? column->typlen : 1;

@@ -10,8 +10,7 @@
 #include "common/int.h"
 
 #include "columnar/decimal.h"
-
-#define MAX_SCALE 18
+#include "common/simd.h"
 
 /*
  * A numeric's short form: a 16-bit header, then digits in base 10000 with no
@@ -27,25 +26,25 @@
 #define WEIGHT_SIGN 0x40
 #define DIGIT_PLACES 4
 
-static const int64 powers_of_ten[MAX_SCALE + 1] = {1,
-												   10,
-												   100,
-												   1000,
-												   10000,
-												   100000,
-												   1000000,
-												   10000000,
-												   100000000,
-												   1000000000,
-												   INT64CONST(10000000000),
-												   INT64CONST(100000000000),
-												   INT64CONST(1000000000000),
-												   INT64CONST(10000000000000),
-												   INT64CONST(100000000000000),
-												   INT64CONST(1000000000000000),
-												   INT64CONST(10000000000000000),
-												   INT64CONST(100000000000000000),
-												   INT64CONST(1000000000000000000)};
+const int64 powers_of_ten[MAX_SCALE + 1] = {1,
+											10,
+											100,
+											1000,
+											10000,
+											100000,
+											1000000,
+											10000000,
+											100000000,
+											1000000000,
+											INT64CONST(10000000000),
+											INT64CONST(100000000000),
+											INT64CONST(1000000000000),
+											INT64CONST(10000000000000),
+											INT64CONST(100000000000000),
+											INT64CONST(1000000000000000),
+											INT64CONST(10000000000000000),
+											INT64CONST(100000000000000000),
+											INT64CONST(1000000000000000000)};
 
 /* Data after a short varlena header is not aligned. */
 static inline uint16
@@ -118,7 +117,7 @@ take_digit(uint64 *magnitude, int places)
 static inline Datum
 numeric_from_integer(int64 integer, int scale, DecimalNumeric *numeric)
 {
-	uint64 magnitude = integer < 0 ? -integer : integer;
+	uint64 magnitude = integer < 0 ? -(uint64) integer : integer;
 	int exponent = -((scale + DIGIT_PLACES - 1) / DIGIT_PLACES);
 	int16 reversed[lengthof(numeric->digits)];
 	int ndigits = 0;
@@ -257,17 +256,20 @@ decimal_encode(const PendingColumn *column, int nrows, DecimalColumn *result)
 	}
 }
 
-void
-decimal_decode(const BatchColumn *column, int64 *integers, const int64 *display_scales, int count,
-			   DecimalNumeric *numerics)
+VECTORIZED static void
+decode_floats(int64 *integers, int count, int scale, ColumnMapping mapping)
 {
-	ColumnMapping mapping = column->mapping;
-	int scale = column->scale;
+	for (int i = 0; i < count; i++)
+		integers[i] = float_from_integer(integers[i], scale, mapping);
+}
 
+void
+decimal_decode(ColumnMapping mapping, int scale, int64 *integers, const int64 *display_scales,
+			   int count, DecimalNumeric *numerics)
+{
 	if (mapping != MAPPING_NUMERIC)
 	{
-		for (int i = 0; i < count; i++)
-			integers[i] = float_from_integer(integers[i], scale, mapping);
+		decode_floats(integers, count, scale, mapping);
 		return;
 	}
 
@@ -279,4 +281,16 @@ decimal_decode(const BatchColumn *column, int64 *integers, const int64 *display_
 			integers[i] /= powers_of_ten[scale - display_scale];
 		integers[i] = numeric_from_integer(integers[i], display_scale, &numerics[i]);
 	}
+}
+
+bool
+decimal_from_numeric(const char *numeric, int64 *integer, int *scale)
+{
+	return numeric_to_integer(numeric, integer, scale);
+}
+
+Datum
+decimal_to_numeric(int64 integer, int scale)
+{
+	return numeric_from_integer(integer, scale, palloc(sizeof(DecimalNumeric)));
 }

@@ -11,6 +11,10 @@
 #include "columnar/format.h"
 #include "columnar/pending.h"
 
+#define MAX_SCALE 18
+
+extern const int64 powers_of_ten[MAX_SCALE + 1];
+
 typedef struct DecimalColumn
 {
 	ColumnMapping mapping;
@@ -34,7 +38,11 @@ extern bool decimal_encode(const PendingColumn *column, int nrows, DecimalColumn
  * Turns the integers of a scaled column into Datums, in place.  Numerics are
  * built in "numerics", with the column's scale if "display_scales" is NULL.
  */
-extern void decimal_decode(const BatchColumn *column, int64 *integers, const int64 *display_scales,
-						   int count, DecimalNumeric *numerics);
+extern void decimal_decode(ColumnMapping mapping, int scale, int64 *integers,
+						   const int64 *display_scales, int count, DecimalNumeric *numerics);
+
+/* One detoasted numeric, at its own display scale.  False if it has no such form. */
+extern bool decimal_from_numeric(const char *numeric, int64 *integer, int *scale);
+extern Datum decimal_to_numeric(int64 integer, int scale);
 
 #endif /* COLUMNAR_DECIMAL_H */

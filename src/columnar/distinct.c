@@ -5,9 +5,9 @@
 #include "postgres.h"
 
 #include "port/pg_bitutils.h"
-#include "port/pg_bswap.h"
 
 #include "columnar/distinct.h"
+#include "common/hash.h"
 
 /* A bitmap of hashes this sparse loses few values to collisions. */
 #define BITS_PER_ROW 8
@@ -15,51 +15,12 @@
 /* Values made to collide must not make a dictionary take quadratic time. */
 #define MAX_COLLISIONS_PER_ROW 16
 
-/* Odd, and 2^64 divided by the golden ratio. */
-#define MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
-
-static inline uint64
-stir(uint64 state)
-{
-	state *= MULTIPLIER;
-	return state ^ state >> 32;
-}
-
-static inline uint32
-hash_integer(uint64 integer)
-{
-	return stir(integer ^ integer >> 29) * MULTIPLIER >> 32;
-}
-
-static inline uint64
-load_bytes(const char *data, Size size)
-{
-	uint64 result = 0;
-
-	memcpy(&result, data, size);
-	return result;
-}
-
-/* Several times quicker than hash_bytes(), on short and long values alike. */
 static inline uint32
 hash_value(const PendingColumn *column, int64 offset)
 {
 	const char *value = pending_value(column, offset);
-	Size size = pending_value_size(column, value);
-	uint64 state = size * MULTIPLIER;
 
-	/* The last load overlaps the one before, to stay inside the value. */
-	if (size >= 8)
-	{
-		for (Size i = 0; i + 8 < size; i += 8)
-			state = stir(state ^ load_bytes(value + i, 8));
-		state ^= load_bytes(value + size - 8, 8);
-	}
-	else if (size >= 4)
-		state ^= pg_bswap64(load_bytes(value, 4)) | load_bytes(value + size - 4, 4);
-	else
-		state ^= (uint8) value[0] << 16 | (uint8) value[size / 2] << 8 | (uint8) value[size - 1];
-	return hash_integer(state);
+	return hash_quickly(value, pending_value_size(column, value));
 }
 
 static inline bool
@@ -102,7 +63,8 @@ count_values(PendingColumn *column, const int64 *integers, int count, bool byval
 			continue;
 		distinct += is_new;
 		*word |= UINT64CONST(1) << hash % 64;
-		addHyperLogLog(&column->sketch, hash);
+		if (column->is_sketched)
+			addHyperLogLog(&column->sketch, hash);
 	}
 	return distinct;
 }

@@ -187,6 +187,11 @@ write_area_bounds(ColumnEncoder *encoder, const int64 *offsets, int count)
 	int64 min;
 	int64 max;
 
+	if (bounds_search_bytewise(column, offsets, count, &min, &max))
+	{
+		result->bytewise_min = pending_value_copy(column, pending_value(column, min), encoder->out);
+		result->bytewise_max = pending_value_copy(column, pending_value(column, max), encoder->out);
+	}
 	if (!bounds_search(column, offsets, count, &min, &max))
 		return;
 	result->has_bounds = true;

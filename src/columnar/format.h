@@ -57,10 +57,16 @@ typedef struct BatchColumn
 
 	/*
 	 * Bounds are integers under the column's mapping.  For MAPPING_AREA they
-	 * are the offsets of copies, so that they need no decompression.
+	 * are the offsets of copies, so that they need no decompression.  Other
+	 * columns, floats aside, have their integers' range here even without bounds.
 	 */
 	int64 min;
 	int64 max;
+
+	/* Offsets of the least and greatest text in the "C" collation */
+	Size bytewise_min;
+	Size bytewise_max;
+
 	bool has_bounds;
 
 	uint8 mapping; /* a ColumnMapping */

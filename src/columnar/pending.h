@@ -28,6 +28,7 @@ typedef struct PendingColumn
 	int null_count;
 	ByteArray area;
 
+	bool is_sketched;
 	hyperLogLogState sketch; /* of the values in all finished batches */
 	int64 sketched;			 /* how many those are */
 } PendingColumn;

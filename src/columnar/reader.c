@@ -7,11 +7,8 @@
  */
 #include "postgres.h"
 
-#include <lz4.h>
-
+#include "columnar/cursor.h"
 #include "columnar/decimal.h"
-#include "columnar/format.h"
-#include "columnar/stream.h"
 
 /* A chunk should stay in the processor's cache, so wide rows get fewer. */
 #define CHUNK_VALUES 4096
@@ -21,11 +18,8 @@
 typedef struct ColumnReader
 {
 	int column;
-	IntStreamCursor integers;
-	IntStreamCursor nulls;
-	IntStreamCursor display_scales;
+	ColumnCursor cursor;
 	const char *area;
-	char *decompressed; /* holds the area, if LZ4 was used */
 } ColumnReader;
 
 struct BatchReader
@@ -86,50 +80,29 @@ reserve_chunk(BatchReader *reader, int nrows)
 	reader->capacity = nrows;
 }
 
-static const char *
-decompress_area(BatchReader *reader, ColumnReader *column, const BatchColumn *stored)
+static void
+open_column(BatchReader *reader, ColumnReader *column)
 {
+	column_open(&column->cursor, reader->batch, column->column);
+
 	/* A column that is asked for twice is decompressed once. */
-	for (const ColumnReader *earlier = reader->columns; earlier < column; earlier++)
+	for (const ColumnReader *earlier = reader->columns;
+		 column->cursor.stored->area_lz4_size != 0 && earlier < column; earlier++)
 	{
 		if (earlier->column == column->column)
-			return earlier->area;
+			column->cursor.area = earlier->area;
 	}
-
-	column->decompressed = MemoryContextAllocHuge(reader->context, stored->area_size);
-	if (LZ4_decompress_safe(batch_at(reader->batch, stored->area), column->decompressed,
-							stored->area_lz4_size, stored->area_size) != (int) stored->area_size)
-		ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
-						errmsg_internal("compressed column of a cached batch is corrupt")));
-	return column->decompressed;
+	column->area = column_area(&column->cursor, reader->context);
 }
 
+/* Decodes "count" of the column's values, as Datums widened to 64 bits. */
 static void
-open_column(BatchReader *reader, ColumnReader *column, const BatchColumn *stored)
-{
-	const Batch *batch = reader->batch;
-
-	if (column->decompressed != NULL)
-	{
-		pfree(column->decompressed);
-		column->decompressed = NULL;
-	}
-	if (stored->integers != 0)
-		intstream_open(&column->integers, batch_at(batch, stored->integers));
-	if (stored->nulls != 0)
-		intstream_open(&column->nulls, batch_at(batch, stored->nulls));
-	if (stored->display_scales != 0)
-		intstream_open(&column->display_scales, batch_at(batch, stored->display_scales));
-	column->area = stored->area_lz4_size != 0 ? decompress_area(reader, column, stored)
-											  : batch_at(batch, stored->area);
-}
-
-/* Decodes the column's next "count" values, as Datums widened to 64 bits. */
-static void
-decode_values(const Batch *batch, ColumnReader *column, const BatchColumn *stored, int count,
+decode_values(const Batch *batch, ColumnReader *column, int first, int count,
 			  int64 *pg_restrict values, DecimalNumeric *numerics)
 {
-	intstream_read(&column->integers, values, count);
+	const BatchColumn *stored = column->cursor.stored;
+
+	intstream_read(&column->cursor.integers, first, NULL, count, values);
 
 	if (stored->dictionary != 0)
 	{
@@ -148,11 +121,11 @@ decode_values(const Batch *batch, ColumnReader *column, const BatchColumn *store
 	{
 		int64 display_scales[MAX_CHUNK_ROWS];
 
-		intstream_read(&column->display_scales, display_scales, count);
-		decimal_decode(stored, values, display_scales, count, numerics);
+		intstream_read(&column->cursor.display_scales, first, NULL, count, display_scales);
+		decimal_decode(stored->mapping, stored->scale, values, display_scales, count, numerics);
 	}
 	else if (stored->mapping != MAPPING_DATUM)
-		decimal_decode(stored, values, NULL, count, numerics);
+		decimal_decode(stored->mapping, stored->scale, values, NULL, count, numerics);
 }
 
 /* Fills one output position of the chunk's rows. */
@@ -168,12 +141,12 @@ decode_column(BatchReader *reader, int position, int count)
 	int64 decoded[MAX_CHUNK_ROWS];
 
 	if (reader->decoded_rows == 0)
-		open_column(reader, column, stored);
+		open_column(reader, column);
 
 	if (all_null)
 		memset(decoded, 0, count * sizeof(int64));
 	else
-		decode_values(reader->batch, column, stored, count, decoded,
+		decode_values(reader->batch, column, reader->decoded_rows, count, decoded,
 					  reader->numerics + position * count);
 	for (int i = 0; i < count; i++)
 	{
@@ -183,7 +156,7 @@ decode_column(BatchReader *reader, int position, int count)
 
 	if (stored->nulls != 0)
 	{
-		intstream_read(&column->nulls, decoded, count);
+		intstream_read(&column->cursor.nulls, reader->decoded_rows, NULL, count, decoded);
 		for (int i = 0; i < count; i++)
 		{
 			nulls[i * stride] = decoded[i] != 0;

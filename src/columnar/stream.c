@@ -1,12 +1,13 @@
 /*
  * stream.c
- *	  Choosing, packing and unpacking integer streams.
+ *	  Choosing and packing integer streams.
  */
 #include "postgres.h"
 
 #include "port/pg_bitutils.h"
 
 #include "columnar/stream.h"
+#include "common/simd.h"
 
 int
 intstream_width(uint64 range)
@@ -42,7 +43,7 @@ consider(IntStreamPlan *plan, IntStreamKind kind, int nitems, int64 low, int64 h
 	plan->size = size;
 }
 
-IntStreamPlan
+VECTORIZED IntStreamPlan
 intstream_plan(const int64 *values, int count, bool packed_only)
 {
 	int64 min = values[0];
@@ -160,51 +161,8 @@ intstream_write(ByteArray *out, const IntStreamPlan *plan, const int64 *values, 
 	return write_items(out, plan, values);
 }
 
-static void
-read_runs(IntStreamCursor *cursor, int64 *pg_restrict values, int count)
+const IntStream *
+intstream_run_lengths(const IntStream *stream)
 {
-	const IntStream *stream = cursor->stream;
-	const IntStream *lengths =
-		(const IntStream *) ((const char *) stream + packed_size(stream->nitems, stream->width));
-
-	for (int i = 0; i < count; i++)
-	{
-		if (cursor->run_left == 0)
-		{
-			cursor->value = intstream_item(stream, cursor->item);
-			cursor->run_left = intstream_item(lengths, cursor->item);
-			cursor->item++;
-		}
-		values[i] = cursor->value;
-		cursor->run_left--;
-	}
-}
-
-void
-intstream_read(IntStreamCursor *cursor, int64 *pg_restrict values, int count)
-{
-	const IntStream *stream = cursor->stream;
-	int64 first = cursor->item;
-
-	if (stream->kind == STREAM_RUNS)
-	{
-		read_runs(cursor, values, count);
-		return;
-	}
-
-	for (int i = 0; i < count; i++)
-		values[i] = intstream_item(stream, first + i);
-	cursor->item += count;
-
-	if (stream->kind == STREAM_DELTA)
-	{
-		uint64 sum = cursor->value;
-
-		for (int i = 0; i < count; i++)
-		{
-			sum += values[i];
-			values[i] = sum;
-		}
-		cursor->value = sum;
-	}
+	return (const IntStream *) ((const char *) stream + packed_size(stream->nitems, stream->width));
 }

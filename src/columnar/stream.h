@@ -44,13 +44,24 @@ typedef struct IntStreamPlan
 	int64 max;
 } IntStreamPlan;
 
+typedef struct IntStreamPlace
+{
+	int row;
+	int run; /* the next to unpack */
+	int run_left;
+	int64 value; /* of the row before */
+} IntStreamPlace;
+
+/* Deltas and runs are read in order, so it remembers both ends of the last read. */
 typedef struct IntStreamCursor
 {
 	const IntStream *stream;
-	int item; /* the next to unpack */
-	int run_left;
-	int64 value; /* the last returned */
+	IntStreamPlace before;
+	IntStreamPlace after;
 } IntStreamCursor;
+
+/* Chosen positions lie below this. */
+#define STREAM_SPAN 1024
 
 /* Chooses the smallest kind, or always STREAM_PACKED.  Needs count > 0. */
 extern IntStreamPlan intstream_plan(const int64 *values, int count, bool packed_only);
@@ -62,8 +73,14 @@ extern void intstream_widen(IntStreamPlan *plan, int width);
 extern Size intstream_write(ByteArray *out, const IntStreamPlan *plan, const int64 *values,
 							int count);
 
-/* Unpacks the next "count" values, which must exist. */
-extern void intstream_read(IntStreamCursor *cursor, int64 *values, int count);
+/*
+ * Unpacks "count" values from row "first" on, or those that lie "positions"
+ * after it.  Positions may repeat but never descend.
+ */
+extern void intstream_read(IntStreamCursor *cursor, int first, const uint16 *positions, int count,
+						   int64 *values);
+
+extern const IntStream *intstream_run_lengths(const IntStream *stream);
 
 /* The bits needed for the integers from 0 to "range". */
 extern int intstream_width(uint64 range);
@@ -71,7 +88,8 @@ extern int intstream_width(uint64 range);
 static inline void
 intstream_open(IntStreamCursor *cursor, const IntStream *stream)
 {
-	*cursor = (IntStreamCursor){.stream = stream, .value = stream->origin};
+	cursor->stream = stream;
+	cursor->before = cursor->after = (IntStreamPlace){.value = stream->origin};
 }
 
 static inline int64

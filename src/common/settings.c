@@ -15,11 +15,30 @@ static const struct config_enum_entry log_levels[] = {
 	{"log", LOG, false},		 {"info", INFO, false},		{"notice", NOTICE, false},
 	{"warning", WARNING, false}, {NULL, 0, false}};
 
+static const struct config_enum_entry vectorize_values[] = {{"off", VECTORIZE_OFF, false},
+															{"on", VECTORIZE_ON, false},
+															{"force", VECTORIZE_FORCE, false},
+															{"require", VECTORIZE_REQUIRE, false},
+															{"false", VECTORIZE_OFF, true},
+															{"true", VECTORIZE_ON, true},
+															{"no", VECTORIZE_OFF, true},
+															{"yes", VECTORIZE_ON, true},
+															{"0", VECTORIZE_OFF, true},
+															{"1", VECTORIZE_ON, true},
+															{NULL, 0, false}};
+
 /* Plans made under the other value would keep using, or keep ignoring, the cache. */
 static void
 assign_enabled(bool enabled, void *extra)
 {
 	if (enabled != cachemgr.enabled)
+		ResetPlanCache();
+}
+
+static void
+assign_vectorize(int vectorize, void *extra)
+{
+	if (vectorize != cachemgr.vectorize)
 		ResetPlanCache();
 }
 
@@ -37,6 +56,11 @@ settings_init(void)
 							NULL, NULL);
 	DefineCustomBoolVariable("cachemgr.compression", "Encodes the columns of new entries.", NULL,
 							 &cachemgr.compression, true, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomEnumVariable(
+		"cachemgr.vectorize", "Filters, joins and aggregates cached rows in batches.",
+		"Off sends them through the ordinary executor. Force and require are for tests.",
+		&cachemgr.vectorize, VECTORIZE_ON, vectorize_values, PGC_USERSET, 0, NULL, assign_vectorize,
+		NULL);
 	DefineCustomIntVariable("cachemgr.metadata_cache_size",
 							"Sets how many analysed definitions a connection keeps.",
 							"Zero keeps none.", &cachemgr.metadata_cache_size, 1000, 0, INT_MAX,

@@ -2,6 +2,14 @@
 #ifndef CACHEMGR_SETTINGS_H
 #define CACHEMGR_SETTINGS_H
 
+typedef enum Vectorize
+{
+	VECTORIZE_OFF,
+	VECTORIZE_ON,
+	VECTORIZE_FORCE,  /* whatever the costs */
+	VECTORIZE_REQUIRE /* and work that has no kernel is an error */
+} Vectorize;
+
 typedef struct Settings
 {
 	bool preloaded;
@@ -9,6 +17,7 @@ typedef struct Settings
 	int max_memory_kb;
 	int batch_size;
 	bool compression;
+	int vectorize;
 	int metadata_cache_size;
 	int log_level;
 } Settings;

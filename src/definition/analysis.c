@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -10,6 +11,7 @@
 #include "common/hash.h"
 #include "common/settings.h"
 #include "definition/analysis.h"
+#include "definition/relation.h"
 
 static Shelf analyses = {.name = "cachemgr analysed definitions"};
 /* The text is being read, and its domain checks or constant arguments would run for the occasion.
@@ -68,29 +70,52 @@ note_user_functions(Node *node, List **functions)
 		   expression_tree_walker(node, note_user_functions, functions);
 }
 
+static void
+analyse_query(Analysis *analysis, const Definition *stored)
+{
+	analysis->query = rewrite_select(analysis->parsed.query);
+	analysis->expanded = expand_as_owner(analysis->query, stored);
+	analysis->canon = canon_build(analysis->query);
+	if (analysis->canon->refusal == NULL)
+		analysis->key = key_make(analysis->canon);
+	note_user_functions((Node *) analysis->query, &analysis->canon->trusted_functions);
+}
+
+/* A table is stored as it is, so neither its policies nor its columns' types matter. */
+static void
+analyse_table(Analysis *analysis)
+{
+	Oid relation = definition_relation(analysis);
+
+	analysis->query = analysis->parsed.query;
+	analysis->canon = palloc0(sizeof(Canon));
+	analysis->canon->refusal = !OidIsValid(relation) || get_rel_relkind(relation) == RELKIND_VIEW
+								   ? "it does not read a table"
+								   : relation_refusal(relation);
+}
+
 static Analysis *
-build_analysis(const Definition *definition, const char *sql, bool generalize)
+build_analysis(const Definition *definition, bool is_stored)
 {
 	Analysis *analysis = shelf_item_create(sizeof(Analysis));
 	MemoryContext caller = MemoryContextSwitchTo(analysis->item.context);
 
 	analysis->made = validity_now();
 	analysis->reader = analysis->owner = GetUserId();
-	if (definition != NULL)
+	analysis->kind = definition->kind;
+	if (is_stored)
 	{
 		analysis->id = definition->id;
 		analysis->name = pstrdup(definition->name);
 		analysis->owner = definition_owner(definition);
 	}
-	analysis->parsed =
-		definition ? parse_definition(definition, generalize) : parse_select(sql, generalize);
-	analysis->query = rewrite_select(analysis->parsed.query);
-	analysis->expanded = expand_as_owner(analysis->query, definition);
+	analysis->parsed = is_stored ? parse_definition(definition, definition->generalize)
+								 : parse_select(definition->query, definition->generalize);
+	if (is_table_kind(definition->kind))
+		analyse_table(analysis);
+	else
+		analyse_query(analysis, is_stored ? definition : NULL);
 	analysis->range_table = query_range_table(analysis->query, RTE_RELATION);
-	analysis->canon = canon_build(analysis->query);
-	if (analysis->canon->refusal == NULL)
-		analysis->key = key_make(analysis->canon);
-	note_user_functions((Node *) analysis->query, &analysis->canon->trusted_functions);
 	depend_on_query_catalog(&analysis->catalog, analysis->range_table, analysis->canon);
 	MemoryContextSwitchTo(caller);
 	return analysis;
@@ -110,16 +135,15 @@ analysis_check_call(Oid function)
 					   format_procedure(function)));
 }
 
-/* Of the definition if there is one, otherwise of the text. */
 static Analysis *
-analyse(const Definition *definition, const char *sql, bool generalize)
+analyse(const Definition *definition, bool is_stored)
 {
 	Analysis *volatile analysis;
 
 	reading_text = true;
 	PG_TRY();
 	{
-		analysis = build_analysis(definition, sql, generalize);
+		analysis = build_analysis(definition, is_stored);
 	}
 	PG_FINALLY();
 	{
@@ -132,13 +156,19 @@ analyse(const Definition *definition, const char *sql, bool generalize)
 Analysis *
 analyse_text(const char *sql, bool generalize)
 {
-	return analyse(NULL, sql, generalize);
+	return analyse_new(&(Definition){.query = (char *) sql, .generalize = generalize});
+}
+
+Analysis *
+analyse_new(const Definition *definition)
+{
+	return analyse(definition, false);
 }
 
 Analysis *
 analyse_definition(const Definition *definition)
 {
-	return analyse(definition, NULL, definition->generalize);
+	return analyse(definition, true);
 }
 
 bool

@@ -12,13 +12,14 @@ typedef struct Analysis
 	ShelfItem item;
 	DefinitionId id;
 	char *name;
+	DefinitionKind kind;
 	Oid owner;
 	Oid reader;
 	Parsed parsed;
 	Query *query;  /* rewritten */
 	bool expanded; /* it had set-returning SQL functions */
 	Canon *canon;
-	QueryKey *key;	   /* NULL if it is refused */
+	QueryKey *key; /* NULL if it is refused, or is of a table; then `canon` has no root either */
 	List *range_table; /* every relation that it reads, views included */
 	Dependencies catalog;
 	LocalTick made;
@@ -26,6 +27,7 @@ typedef struct Analysis
 
 /* The current memory context holds the result of each of these. */
 extern Analysis *analyse_text(const char *sql, bool generalize);
+extern Analysis *analyse_new(const Definition *definition); /* as the current role reads it */
 extern Analysis *analyse_definition(const Definition *definition);
 
 /*

@@ -12,6 +12,7 @@
 #include "common/guard.h"
 #include "definition/ddl.h"
 #include "definition/index.h"
+#include "definition/relation.h"
 #include "store/store.h"
 
 /* A definition, and what its text meant before the statement. */
@@ -171,16 +172,23 @@ ddl_before(Node *statement)
 static bool
 means_the_same(const Analysis *before, const Analysis *after)
 {
-	return after != NULL && probe_exact(before->canon->root) == probe_exact(after->canon->root);
+	if (after == NULL || !is_table_kind(before->kind))
+		return after != NULL && probe_exact(before->canon->root) == probe_exact(after->canon->root);
+	return definition_relation(before) == definition_relation(after) &&
+		   equal(definition_columns(before, definition_relation(before)),
+				 definition_columns(after, definition_relation(after)));
 }
 
 static void
 write_anew(void *argument)
 {
 	Meaning *meaning = argument;
+	Oid relation = definition_relation(meaning->analysis);
 
 	meaning->definition->query =
-		deparse_definition(meaning->definition, meaning->analysis->parsed.query);
+		is_table_kind(meaning->definition->kind)
+			? relation_query(relation, definition_columns(meaning->analysis, relation))
+			: deparse_definition(meaning->definition, meaning->analysis->parsed.query);
 }
 
 static void
@@ -267,6 +275,7 @@ ddl_relation_dropped(Oid relation)
 
 		if (index_remove(definition, false))
 			ereport(NOTICE,
-					errmsg("drop of \"%s\" removes cached query \"%s\"", name, definition->name));
+					errmsg("drop of \"%s\" removes cached %s \"%s\"", name,
+						   definition->kind == KIND_QUERY ? "query" : "table", definition->name));
 	}
 }

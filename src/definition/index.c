@@ -1,9 +1,11 @@
 #include "postgres.h"
 
 #include "access/xlog.h"
+#include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "storage/procarray.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "canon/outline.h"
@@ -11,6 +13,7 @@
 #include "common/guard.h"
 #include "common/hash.h"
 #include "definition/index.h"
+#include "definition/relation.h"
 #include "store/store.h"
 
 /* The most candidates that one probe yields, which keeps matching time flat. */
@@ -24,7 +27,8 @@
 typedef enum RelationRole
 {
 	NAMED = 1,
-	READ
+	READ,
+	STORED
 } RelationRole;
 
 static uint64
@@ -58,7 +62,17 @@ index_reading(List *relations)
 }
 
 Hashes
-index_equals(const Block *block)
+index_tables(Oid relation)
+{
+	Hashes found = {0};
+
+	if (registry_gate_open(relation_probe(STORED, relation)))
+		registry_find(relation_probe(STORED, relation), CANDIDATES_PER_PROBE, &found);
+	return found;
+}
+
+Hashes
+index_equals(const QueryBlock *block)
 {
 	Hashes found = {0};
 
@@ -68,7 +82,7 @@ index_equals(const Block *block)
 }
 
 Hashes
-index_containers(const Block *block)
+index_containers(const QueryBlock *block)
 {
 	Hashes probes = {0};
 	Hashes found = {0};
@@ -134,28 +148,44 @@ add_dependencies(Filing *filing, const Analysis *analysis)
 }
 
 static void
+add_query(Filing *filing, const Analysis *analysis)
+{
+	const QueryBlock *block = analysis->canon->root;
+	Hashes alternatives = {0};
+
+	hashes_add(&filing->probes, probe_exact(block));
+	hashes_add(analysis->parsed.nparameters > 0 ? &filing->probes : &filing->gates,
+			   probe_shape(block));
+	probes_of_container(block, &alternatives);
+	hashes_add(&filing->probes, least_crowded(&alternatives));
+	outline_gates(block, &filing->gates);
+	hashes_add(&filing->gates, GATE_OF_ANY_QUERY);
+}
+
+static void
+add_table(Filing *filing, Oid relation)
+{
+	hashes_add(&filing->probes, relation_probe(STORED, relation));
+	hashes_add(&filing->gates, relation_probe(STORED, relation));
+	hashes_add(&filing->gates, GATE_OF_ANY_TABLE);
+	if (get_rel_relkind(relation) == RELKIND_PARTITIONED_TABLE)
+		hashes_add(&filing->gates, GATE_OF_ANY_PARTITIONS);
+}
+
+static void
 file(const Definition *definition, const Analysis *analysis, TransactionId creator)
 {
-	const Block *block = analysis->canon->root;
 	Filing filing = {.broken = analysis->canon->refusal};
 
 	add_relations(&filing, query_range_table(analysis->parsed.query, RTE_RELATION), NAMED);
 	add_relations(&filing, analysis->range_table, READ);
 	add_dependencies(&filing, analysis);
-	if (filing.broken == NULL)
-	{
-		Hashes alternatives = {0};
-
-		hashes_add(&filing.probes, probe_exact(block));
-		hashes_add(analysis->parsed.nparameters > 0 ? &filing.probes : &filing.gates,
-				   probe_shape(block));
-		probes_of_container(block, &alternatives);
-		hashes_add(&filing.probes, least_crowded(&alternatives));
-		outline_gates(block, &filing.gates);
-		hashes_add(&filing.gates, GATE_OF_ANY_DEFINITION);
-	}
-	else
+	if (filing.broken != NULL)
 		depend_on_catalog(&filing.dependencies, CATALOG_ANY);
+	else if (is_table_kind(definition->kind))
+		add_table(&filing, definition_relation(analysis));
+	else
+		add_query(&filing, analysis);
 	hashes_sort(&filing.probes);
 	filing.settled = validity_record(&filing.dependencies, NULL, analysis->made) == VALIDITY_OK;
 	registry_file(definition->id, definition->name, &filing, creator);

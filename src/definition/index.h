@@ -7,7 +7,9 @@
 
 #include "definition/analysis.h"
 
-#define GATE_OF_ANY_DEFINITION 0
+#define GATE_OF_ANY_QUERY 0
+#define GATE_OF_ANY_TABLE 1
+#define GATE_OF_ANY_PARTITIONS 2
 
 typedef enum Urgency
 {
@@ -23,8 +25,11 @@ extern void index_update(Urgency urgency);
 extern void index_add(const Definition *definition, const Analysis *analysis);
 
 /* The few definitions that may be equal to the block, or else may contain it; likeliest first. */
-extern Hashes index_equals(const Block *block);
-extern Hashes index_containers(const Block *block);
+extern Hashes index_equals(const QueryBlock *block);
+extern Hashes index_containers(const QueryBlock *block);
+
+/* Those that may cache this very relation as a table. */
+extern Hashes index_tables(Oid relation);
 
 /* The Definitions whose text names a relation, and those that read one, through views too. */
 extern List *index_naming(Oid relation);

@@ -25,8 +25,17 @@ enum
 	COLUMN_OWNER,
 	COLUMN_SETTINGS,
 	COLUMN_GENERALIZE,
+	COLUMN_KIND,
 	COLUMN_COUNT
 };
+
+/* Until ALTER EXTENSION UPDATE, the table ends here. */
+#define COLUMN_COUNT_1_0 COLUMN_KIND
+
+static const char *const kind_names[] = {[KIND_QUERY] = "query",
+										 [KIND_VIEW] = "view",
+										 [KIND_TABLE] = "table",
+										 [KIND_COLUMNS] = "columns"};
 
 static Oid
 relation_of_extension(const char *name)
@@ -48,20 +57,30 @@ open_table(LOCKMODE lock)
 	Oid relation = definitions_relation();
 	Relation table = OidIsValid(relation) ? try_table_open(relation, lock) : NULL;
 
-	if (table != NULL && RelationGetNumberOfAttributes(table) != COLUMN_COUNT)
+	if (table != NULL && RelationGetNumberOfAttributes(table) != COLUMN_COUNT &&
+		RelationGetNumberOfAttributes(table) != COLUMN_COUNT_1_0)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("table \"%s\" does not have the columns that cachemgr gave it",
 					   DEFINITIONS_TABLE));
 	return table;
 }
 
+static int
+number_of_name(Datum value, bool null, const char *const *names, int count)
+{
+	while (--count > 0 && (null || strcmp(TextDatumGetCString(value), names[count]) != 0))
+		continue;
+	return count;
+}
+
 static Definition *
 from_row(HeapTuple row, Relation table)
 {
 	Definition *definition = palloc(sizeof(Definition));
-	Datum values[COLUMN_COUNT];
+	Datum values[COLUMN_COUNT] = {0};
 	bool nulls[COLUMN_COUNT];
 
+	memset(nulls, true, sizeof(nulls));
 	heap_deform_tuple(row, RelationGetDescr(table), values, nulls);
 	*definition = (Definition){
 		.id = DatumGetInt64(values[COLUMN_ID]),
@@ -70,6 +89,8 @@ from_row(HeapTuple row, Relation table)
 		.owner = TextDatumGetCString(values[COLUMN_OWNER]),
 		.settings = DatumGetArrayTypePCopy(values[COLUMN_SETTINGS]),
 		.generalize = DatumGetBool(values[COLUMN_GENERALIZE]),
+		.kind = number_of_name(values[COLUMN_KIND], nulls[COLUMN_KIND], kind_names,
+							   lengthof(kind_names)),
 		.row = row->t_self,
 	};
 	return definition;
@@ -86,6 +107,7 @@ to_row(const Definition *definition, Relation table)
 		[COLUMN_OWNER] = CStringGetTextDatum(definition->owner),
 		[COLUMN_SETTINGS] = PointerGetDatum(definition->settings),
 		[COLUMN_GENERALIZE] = BoolGetDatum(definition->generalize),
+		[COLUMN_KIND] = CStringGetTextDatum(kind_names[definition->kind]),
 	};
 
 	return heap_form_tuple(RelationGetDescr(table), values, nulls);

@@ -12,6 +12,20 @@
 
 #define DEFINITIONS_TABLE "cachemgr_definitions"
 
+typedef enum DefinitionKind
+{
+	KIND_QUERY,
+	KIND_VIEW,	 /* a query too, made by cache_table */
+	KIND_TABLE,	 /* stored by pages, with whatever columns it has */
+	KIND_COLUMNS /* the same, with those that the text selects */
+} DefinitionKind;
+
+static inline bool
+is_table_kind(DefinitionKind kind)
+{
+	return kind >= KIND_TABLE;
+}
+
 typedef struct Definition
 {
 	DefinitionId id;
@@ -20,6 +34,7 @@ typedef struct Definition
 	char *owner;
 	ArrayType *settings; /* name=value: how the text is to be read */
 	bool generalize;
+	DefinitionKind kind;
 	ItemPointerData row;
 } Definition;
 

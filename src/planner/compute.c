@@ -60,7 +60,7 @@ run(PlannedStmt *plan, Snapshot snapshot, List *sources, Fill *fill, RowSink *si
 							&receiver.dest, NULL, NULL, 0);
 	ExecutorStart(query, 0);
 	lookups_connect(sources, query);
-	lookups_count(sources);
+	lookups_count(sources, query->estate);
 	if (fill != NULL)
 		fill_check_session(fill);
 	ExecutorRun(query, ForwardScanDirection, 0, true);
@@ -101,12 +101,20 @@ compute_plan_only(Lookup *lookup)
 }
 
 int64
+compute_query(Query *query, int options, Snapshot snapshot, RowSink *sink)
+{
+	return run(
+		plan_plainly(copyObject(query), TEXT_OF_FILL, options | CURSOR_OPT_PARALLEL_OK, NULL),
+		snapshot, NIL, NULL, sink);
+}
+
+int64
 compute_plainly(const Analysis *definition, ParamListInfo parameters, Snapshot snapshot,
 				RowSink *sink)
 {
 	Query *query = (Query *) bind_parameters((Node *) definition->query, parameters, false);
 
-	return run(plan_copy(query), snapshot, NIL, NULL, sink);
+	return compute_query(query, CURSOR_OPT_NO_CACHE, snapshot, sink);
 }
 
 int64

@@ -32,4 +32,7 @@ extern int64 compute_entry(Lookup *lookup, Snapshot snapshot, Standing standing)
 /* NULL if the definition has to be analysed again. */
 extern Plan *compute_plan_only(Lookup *lookup);
 
+/* Runs a rewritten query with no result from the cache. Returns how many rows it gave the sink. */
+extern int64 compute_query(Query *query, int options, Snapshot snapshot, RowSink *sink);
+
 #endif

@@ -50,7 +50,7 @@ is_safe_to_run(Containment *containment)
 }
 
 static uint64
-relations_of(const Block *block)
+relations_of(const QueryBlock *block)
 {
 	uint64 sum = 0;
 	ListCell *cell;
@@ -65,8 +65,8 @@ relations_of(const Block *block)
 static bool
 match_from(Containment *containment)
 {
-	Block *defined = containment->defined;
-	Block *given = containment->given;
+	QueryBlock *defined = containment->defined;
+	QueryBlock *given = containment->given;
 
 	containment->closeness = same_clause(containment, CLAUSE_FROM)			? SAME_FROM
 							 : relations_of(defined) == relations_of(given) ? SAME_RELATIONS
@@ -162,7 +162,7 @@ is_limit_within(const Containment *containment)
 static bool
 match_late_clauses(Containment *containment)
 {
-	Block *defined = containment->defined;
+	QueryBlock *defined = containment->defined;
 	bool limited = defined->owners[CLAUSE_LIMIT] != NULL;
 	bool distinct = defined->owners[CLAUSE_DISTINCT] != NULL;
 	bool *done = containment->done;
@@ -198,7 +198,7 @@ static bool
 can_do_the_rest(Containment *containment)
 {
 	static const Clause clauses[] = {CLAUSE_GROUP, CLAUSE_SETS, CLAUSE_DISTINCT, CLAUSE_LIMIT};
-	Block *given = containment->given;
+	QueryBlock *given = containment->given;
 	bool reordered =
 		containment->defined->owners[CLAUSE_SORT] != NULL && !containment->done[CLAUSE_SORT];
 
@@ -218,7 +218,7 @@ can_do_the_rest(Containment *containment)
 }
 
 static bool
-has_grouping_sets(const Block *block)
+has_grouping_sets(const QueryBlock *block)
 {
 	return block->owners[CLAUSE_GROUP] && block->owners[CLAUSE_GROUP]->query->groupingSets;
 }
@@ -226,8 +226,8 @@ has_grouping_sets(const Block *block)
 static bool
 match_grouping(Containment *containment)
 {
-	Block *defined = containment->defined;
-	Block *given = containment->given;
+	QueryBlock *defined = containment->defined;
+	QueryBlock *given = containment->given;
 
 	containment->having = given->having;
 	if (containment->grain == GRAIN_ROW)

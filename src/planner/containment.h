@@ -27,8 +27,8 @@ typedef struct Containment
 {
 	Analysis *definition;
 	Canon *canon;
-	Block *defined;
-	Block *given;
+	QueryBlock *defined;
+	QueryBlock *given;
 	Comparison comparison;
 
 	Grain grain;

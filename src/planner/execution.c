@@ -334,7 +334,7 @@ before_first_run(Execution *execution, bool wants_all)
 
 	if (execution->uses_cache && disturbed)
 		recheck(execution);
-	lookups_count(execution->lookups);
+	lookups_count(execution->lookups, query->estate);
 	if (whole != NULL && whole->outcome == OUTCOME_HIT)
 		whole->may_send = to_client && wants_all &&
 						  !(disturbed && validity_own_change(&whole->pin->entry->dependencies));

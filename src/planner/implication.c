@@ -59,7 +59,7 @@ lower(Node *node, Lowering *lowering)
 
 /* NULL if nothing can be proved from or about it. */
 static Node *
-lowered(Block *block, Term *condition)
+lowered(QueryBlock *block, Term *condition)
 {
 	/* A definition's own Canon outlives this memory context, so it must not grow in it. */
 	Lowering lowering = {&(Canon){.root = block}, condition->scope};
@@ -78,7 +78,7 @@ lowered(Block *block, Term *condition)
 }
 
 bool
-is_implied(Block *block, Term *condition, Block *other, List *known)
+is_implied(QueryBlock *block, Term *condition, QueryBlock *other, List *known)
 {
 	Node *wanted = known != NIL ? lowered(block, condition) : NULL;
 	List *facts = NIL;

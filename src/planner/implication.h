@@ -5,6 +5,6 @@
 #include "canon/canon.h"
 
 /* The two blocks must have equal FROM clauses. False when in doubt. */
-extern bool is_implied(Block *block, Term *condition, Block *other, List *known);
+extern bool is_implied(QueryBlock *block, Term *condition, QueryBlock *other, List *known);
 
 #endif

@@ -10,27 +10,18 @@
 
 #include "common/guard.h"
 #include "common/hash.h"
-#include "common/settings.h"
 #include "compat.h"
 #include "planner/bindings.h"
 #include "planner/lookup.h"
+#include "scan/tally.h"
 #include "store/admission.h"
 
 Outcome
 session_bypass(Snapshot snapshot)
 {
-	if (!cachemgr.enabled)
-		return BYPASS_DISABLED;
-	if (cachemgr.max_memory_kb == 0)
-		return BYPASS_NO_MEMORY;
-	if (snapshot->takenDuringRecovery)
-		return BYPASS_STANDBY;
-	if (IsolationIsSerializable())
-		return BYPASS_SERIALIZABLE;
-	if (snapshot->snapshot_type != SNAPSHOT_MVCC || IsInParallelMode() || IsBinaryUpgrade ||
-		guard_forbids_cache())
-		return BYPASS_CONTEXT;
-	return OUTCOME_UNKNOWN;
+	Outcome outcome = snapshot_bypass(snapshot);
+
+	return outcome == OUTCOME_UNKNOWN && IsInParallelMode() ? BYPASS_CONTEXT : outcome;
 }
 
 bool
@@ -104,24 +95,14 @@ lookup_unchanged(const Lookup *lookup)
 	return lookup_evaluate(&again) && bytes_equal(again.entry_key.inputs, lookup->entry_key.inputs);
 }
 
-static Outcome
-outcome_of(Validity validity)
-{
-	static const Outcome outcomes[] = {[VALIDITY_OK] = OUTCOME_HIT,
-									   [VALIDITY_CHANGED] = MISS_STALE,
-									   [VALIDITY_UNSEEN_WRITER] = BYPASS_SNAPSHOT,
-									   [VALIDITY_OWN_CHANGE] = BYPASS_OWN_CHANGE};
-
-	return outcomes[validity];
-}
-
 void
 lookup_search(Lookup *lookup, Snapshot snapshot)
 {
 	Pin *pin = store_find(&lookup->entry_key);
 
 	lookup->feed.outcome =
-		pin ? outcome_of(validity_check(&pin->entry->dependencies, snapshot)) : MISS_ABSENT;
+		pin ? outcome_of_validity(validity_check(&pin->entry->dependencies, snapshot))
+			: MISS_ABSENT;
 	if (lookup->feed.outcome == MISS_STALE)
 		store_report_stale(pin->entry);
 	if (lookup->feed.outcome == OUTCOME_HIT)
@@ -240,7 +221,7 @@ lookup_begin_fill(Lookup *lookup, PlannedStmt *plan, LocalTick planned, Snapshot
 	}
 	if ((validity = validity_record(&fill.model.dependencies, snapshot, planned)) != VALIDITY_OK)
 	{
-		lookup->feed.outcome = outcome_of(validity);
+		lookup->feed.outcome = outcome_of_validity(validity);
 		return false;
 	}
 	fill.model.parameters = stored_parameters(lookup);
@@ -259,7 +240,7 @@ is_first_of_definition(List *lookups, int index)
 }
 
 void
-lookups_count(List *lookups)
+lookups_count(List *lookups, EState *statement)
 {
 	uint32 counted = 0;
 
@@ -279,7 +260,7 @@ lookups_count(List *lookups)
 		else
 			registry_count_miss(id, counter, outcome, outcome_reason(outcome));
 		if (!(counted & (1 << counter)))
-			counters_add(counter);
+			tally_count_for_server(statement, counter);
 		counted |= 1 << counter;
 	}
 }

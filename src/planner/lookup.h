@@ -17,7 +17,7 @@ typedef struct Lookup
 	EntryKey entry_key;
 } Lookup;
 
-/* OUTCOME_UNKNOWN, or why this session can neither read nor fill under the snapshot. */
+/* As snapshot_bypass, for results, which cannot be looked up in parallel mode either. */
 extern Outcome session_bypass(Snapshot snapshot);
 
 /* Whether the current role has every privilege that these may need. Does not raise. */
@@ -47,7 +47,7 @@ extern bool lookup_begin_fill(Lookup *lookup, PlannedStmt *plan, LocalTick plann
 							  Snapshot snapshot, Standing standing);
 
 /* Counts one statement's lookups, once for each definition and once for the server. */
-extern void lookups_count(List *lookups);
+extern void lookups_count(List *lookups, EState *statement);
 
 /* Gives the plan's CacheScans their lookups, which are numbered as in the list. */
 extern void lookups_connect(List *lookups, QueryDesc *query);

@@ -29,7 +29,7 @@ candidate(Matcher *matcher, DefinitionId id)
 
 /* The reader's own query fills and names the entry, so its policies need not be the definer's. */
 static Match *
-find_equal(Matcher *matcher, Block *block, Hashes ids, bool identical)
+find_equal(Matcher *matcher, QueryBlock *block, Hashes ids, bool identical)
 {
 	for (int i = 0; i < ids.count; i++)
 	{
@@ -52,7 +52,7 @@ find_equal(Matcher *matcher, Block *block, Hashes ids, bool identical)
 Analysis *
 match_identical(const Analysis *query)
 {
-	Block *block = query->canon->root;
+	QueryBlock *block = query->canon->root;
 	Match *match = find_equal(&(Matcher){0}, block, index_equals(block), true);
 
 	return match ? match->definition : NULL;
@@ -235,7 +235,7 @@ match_statement(Query *statement, Matcher *matcher)
 
 	if (outline_prospect(statement, registry_gate_open) == PROSPECT_SOME)
 	{
-		Block *block = (matcher->canon = canon_build(statement))->root;
+		QueryBlock *block = (matcher->canon = canon_build(statement))->root;
 
 		if (matcher->canon->refusal == NULL && matcher->filling == NULL &&
 			((matcher->whole = find_equal(matcher, block, index_equals(block), false)) ||

@@ -7,6 +7,7 @@
 #include "planner/compute.h"
 #include "planner/parts.h"
 #include "planner/paths.h"
+#include "planner/vector_costs.h"
 #include "store/admission.h"
 
 /* A part's entry is filled once its misses have cost this share of the fill. */

@@ -2,7 +2,9 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/xlog.h"
 #include "catalog/pg_statistic.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
@@ -14,25 +16,34 @@
 #include "optimizer/tlist.h"
 #include "utils/rel.h"
 #include "utils/selfuncs.h"
+#include "utils/snapmgr.h"
 
 #include "canon/compare.h"
 #include "common/guard.h"
+#include "common/settings.h"
+#include "definition/index.h"
 #include "planner/paths.h"
+#include "planner/vector_costs.h"
+#include "planner/vector_paths.h"
 #include "scan/cache_scan.h"
+#include "scan/table_scan.h"
+#include "scan/vector_nodes.h"
 
 /* No SQL identifier is this long, so no transition table has such a name. */
 #define PART_PREFIX \
 	"cachemgr: a part of the statement that a definition's entry stands for, number "
 
-/* Of cpu_tuple_cost: there is no page to pin, no visibility to check and no tuple to take apart. */
-#define STORED_ROW_SHARE 0.4
+#define OPTIONS_OF_PATHS (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL | CURSOR_OPT_NO_CACHE)
 
 static planner_hook_type next_planner;
 static set_rel_pathlist_hook_type next_set_rel_pathlist;
+static set_join_pathlist_hook_type next_set_join_pathlist;
+static create_upper_paths_hook_type next_create_upper_paths;
 static get_relation_stats_hook_type next_get_relation_stats;
 
 /* Of the statement being planned. */
 static const PartStatistics *statistics;
+static int cursor_options;
 
 RangeTblEntry *
 stored_relation(const char *name, const Query *query, const QueryKey *key)
@@ -78,12 +89,6 @@ part_number(const RangeTblEntry *rte)
 	return (int) strtol(rte->enrname + strlen(PART_PREFIX), NULL, 10);
 }
 
-Cost
-stored_rows_cost(double rows)
-{
-	return rows * cpu_tuple_cost * STORED_ROW_SHARE;
-}
-
 static bool
 get_relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column, VariableStatData *out)
 {
@@ -110,7 +115,7 @@ get_relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column, Var
 static List *
 stored_order(PlannerInfo *root, RelOptInfo *rel, const Analysis *definition)
 {
-	const Block *block = definition->canon->root;
+	const QueryBlock *block = definition->canon->root;
 	const Scope *sorter = block->owners[CLAUSE_SORT];
 	List *clauses = NIL;
 	List *targets = NIL;
@@ -152,6 +157,7 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, L
 		if (lfirst_node(Var, cell)->varno == rel->relid)
 			scanned = list_append_unique(scanned, lfirst(cell));
 	scan = cache_scan_make(number, statistics[number].definition->name, scanned, NULL);
+	scan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	scan->scan.plan.targetlist = targets;
 	scan->scan.plan.qual = quals;
 	return &scan->scan.plan;
@@ -181,27 +187,31 @@ static void
 add_stored_path(PlannerInfo *root, RelOptInfo *rel, int number)
 {
 	const PartStatistics *part = &statistics[number];
-	CustomPath *custom = makeNode(CustomPath);
+	CustomPath *custom = vector_path_make(&path_methods, rel, rel->reltarget, NIL);
 	Path *path = &custom->path;
 
 	if (part->entry != NULL && part->entry->rows > 0)
 		set_widths(rel, part->entry);
-	path->pathtype = T_CustomScan;
-	path->parent = rel;
-	path->pathtarget = rel->reltarget;
+	path->parallel_safe = false;
 	path->param_info = get_baserel_parampathinfo(root, rel, rel->lateral_relids);
 	path->rows = path->param_info ? path->param_info->ppi_rows : rel->rows;
 	path->startup_cost = rel->baserestrictcost.startup;
-	path->total_cost = path->startup_cost + stored_rows_cost(rel->tuples) +
-					   rel->baserestrictcost.per_tuple * rel->tuples;
+	path->total_cost = stored_scan_cost(root, rel, rel->tuples, path->rows);
 	path->pathkeys = stored_order(root, rel, part->definition);
-	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	custom->custom_private = list_make1(makeInteger(number));
-	custom->methods = &path_methods;
 
 	/* The tuplestore scan that is there already would find no tuplestore. */
 	rel->pathlist = NIL;
 	add_path(rel, path);
+}
+
+static bool
+may_read_tables(void)
+{
+	return registry_gate_open(GATE_OF_ANY_TABLE) && cachemgr.enabled &&
+		   cachemgr.max_memory_kb > 0 && !(cursor_options & CURSOR_OPT_NO_CACHE) &&
+		   !RecoveryInProgress() && !IsBinaryUpgrade && !IsInParallelMode() &&
+		   !guard_forbids_cache() && !HistoricSnapshotActive();
 }
 
 static void
@@ -210,14 +220,71 @@ set_rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry 
 	int number = part_number(rte);
 
 	if (number >= 0 && !IS_DUMMY_REL(rel))
+	{
 		add_stored_path(root, rel, number);
-	else if (next_set_rel_pathlist != NULL)
+		return;
+	}
+	if (next_set_rel_pathlist != NULL)
 		next_set_rel_pathlist(root, rel, index, rte);
+	if (rte->rtekind == RTE_RELATION && may_read_tables())
+		add_table_paths(root, rel, rte, cursor_options);
+}
+
+static inline bool
+may_have_windows(void)
+{
+	return statistics != NULL || registry_gate_open(GATE_OF_ANY_TABLE);
+}
+
+static void
+set_join_pathlist(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
+				  JoinType kind, JoinPathExtraData *extra)
+{
+	if (next_set_join_pathlist != NULL)
+		next_set_join_pathlist(root, join, outer, inner, kind, extra);
+	if (may_have_windows())
+		add_vector_join_paths(root, join, outer, inner, kind, extra);
+}
+
+static void
+create_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
+				   RelOptInfo *output, void *extra)
+{
+	if (next_create_upper_paths != NULL)
+		next_create_upper_paths(root, stage, input, output, extra);
+	if (stage == UPPERREL_GROUP_AGG && may_have_windows())
+		add_vector_agg_paths(root, input, output, extra);
+	else if (stage == UPPERREL_DISTINCT && may_have_windows())
+		add_vector_distinct_paths(root, input, output);
+	else if (stage == UPPERREL_ORDERED && may_have_windows())
+		add_vector_top_paths(root, input, output);
+}
+
+/* A function that is run while planning may plan too, and may catch an error in that. */
+static pg_noinline PlannedStmt *
+plan_with_options(Query *query, const char *text, int options, ParamListInfo parameters)
+{
+	int outer = cursor_options;
+	PlannedStmt *volatile plan;
+
+	cursor_options = options & OPTIONS_OF_PATHS;
+	PG_TRY();
+	{
+		plan = plan_plainly(query, text, options, parameters);
+	}
+	PG_FINALLY();
+	{
+		cursor_options = outer;
+	}
+	PG_END_TRY();
+	return plan;
 }
 
 PlannedStmt *
 plan_plainly(Query *query, const char *text, int options, ParamListInfo parameters)
 {
+	if (unlikely((options & OPTIONS_OF_PATHS) != cursor_options))
+		return plan_with_options(query, text, options, parameters);
 	return (next_planner ? next_planner : standard_planner)(query, text, options, parameters);
 }
 
@@ -301,6 +368,16 @@ paths_init(void)
 	next_planner = planner_hook;
 	next_set_rel_pathlist = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = set_rel_pathlist;
+	next_set_join_pathlist = set_join_pathlist_hook;
+	set_join_pathlist_hook = set_join_pathlist;
+	next_create_upper_paths = create_upper_paths_hook;
+	create_upper_paths_hook = create_upper_paths;
 	next_get_relation_stats = get_relation_stats_hook;
 	get_relation_stats_hook = get_relation_stats;
+
+	/* Parallel workers find these by name. */
+	RegisterCustomScanMethods(&table_scan_methods);
+	RegisterCustomScanMethods(&vector_agg_methods);
+	RegisterCustomScanMethods(&vector_join_methods);
+	RegisterCustomScanMethods(&vector_top_methods);
 }

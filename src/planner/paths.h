@@ -21,8 +21,8 @@ extern RangeTblEntry *stored_relation(const char *name, const Query *query, cons
 /* The relation that stands for part `number` of a statement. */
 extern RangeTblEntry *part_relation(const Analysis *definition, int number);
 
-/* The least that reading so many stored rows costs. */
-extern Cost stored_rows_cost(double rows);
+/* A cursor option of our own: the plan is to read the heap even where a table is cached. */
+#define CURSOR_OPT_NO_CACHE 0x40000000
 
 /* The planner that was there before the cache. It scribbles on the query. */
 extern PlannedStmt *plan_plainly(Query *query, const char *text, int options,

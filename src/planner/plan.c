@@ -177,7 +177,7 @@ plan_statement(Query *query, const char *text, int options, ParamListInfo parame
 		return plan_plainly(query, text, options, parameters);
 
 	index_update(IF_DUE);
-	if (!registry_gate_open(GATE_OF_ANY_DEFINITION))
+	if (!registry_gate_open(GATE_OF_ANY_QUERY))
 		return plan_plainly(query, text, options, parameters);
 	if ((functions = query_range_table(query, RTE_FUNCTION)) != NIL &&
 		(plan = plan_expanded(query, functions, text, options, parameters)) != NULL)

@@ -253,7 +253,7 @@ defined_equal_columns(const Containment *containment)
 Query *
 rewrite_over_definition(Containment *containment)
 {
-	Block *given = containment->given;
+	QueryBlock *given = containment->given;
 	List *grouping_keys = given->grouping_keys;
 	List *equal_columns = given->equal_columns;
 	bool sorts = given->owners[CLAUSE_SORT] == given->scope;

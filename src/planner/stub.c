@@ -10,6 +10,7 @@
 #include "canon/input.h"
 #include "planner/paths.h"
 #include "planner/stub.h"
+#include "planner/vector_costs.h"
 
 #define HANDLE_NAME "cachemgr handle"
 

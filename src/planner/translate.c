@@ -24,7 +24,7 @@ is_key_identical(const Term *key)
 
 /* A primary key lets its table's other columns be selected, even if children repeat the key. */
 static bool
-has_false_dependency(const Block *block)
+has_false_dependency(const QueryBlock *block)
 {
 	ListCell *cell;
 
@@ -42,7 +42,7 @@ has_false_dependency(const Block *block)
 static bool
 stands_for_each_row(Term *stored, const Translation *translation)
 {
-	Block *defined = translation->containment->defined;
+	QueryBlock *defined = translation->containment->defined;
 	bool all_identical = !has_false_dependency(defined);
 	bool found = false;
 	ListCell *cell;

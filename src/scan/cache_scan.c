@@ -5,20 +5,23 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
+#include "scan/batches.h"
 #include "scan/cache_scan.h"
 #include "scan/rows.h"
 #include "scan/send.h"
 
 typedef struct CacheScanState
 {
-	CustomScanState node;
+	Stage stage; /* a whole query uses only its node: it has nothing to filter or compute */
 	Feed *feed;
 	RowReader reader; /* made when the first row is wanted */
 	bool positioned;
-	int64 computed_rows;
+	BatchScan *batches;
+	ScanCounts counts;
 } CacheScanState;
 
-static const CustomExecMethods exec_methods;
+static const CustomExecMethods whole_methods;
+static const StageMethods part_methods;
 
 CustomScan *
 cache_scan_make(int feed, const char *name, List *scanned, Node *extra)
@@ -27,7 +30,6 @@ cache_scan_make(int feed, const char *name, List *scanned, Node *extra)
 	ListCell *cell;
 
 	scan->methods = &cache_scan_methods;
-	scan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	scan->custom_private = list_make3(makeInteger(feed), makeString(pstrdup(name)), extra);
 	foreach(cell, scanned)
 		scan->custom_scan_tlist =
@@ -43,19 +45,26 @@ plan_of(CustomScanState *node)
 	return (CustomScan *) node->ss.ps.plan;
 }
 
+static int *
+stored_columns(CacheScanState *state)
+{
+	List *scanned = plan_of(&state->stage.node)->custom_scan_tlist;
+	int *columns = palloc(list_length(scanned) * sizeof(int));
+
+	for (int i = 0; i < list_length(scanned); i++)
+		columns[i] = castNode(Var, list_nth_node(TargetEntry, scanned, i)->expr)->varattno - 1;
+	return columns;
+}
+
 static void
 position(CacheScanState *state)
 {
 	if (state->reader.batch == NULL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(state->node.ss.ps.state->es_query_cxt);
-		List *scanned = plan_of(&state->node)->custom_scan_tlist;
-		int *columns = palloc(list_length(scanned) * sizeof(int));
+		MemoryContext caller = MemoryContextSwitchTo(state->stage.node.ss.ps.state->es_query_cxt);
 
-		for (int i = 0; i < list_length(scanned); i++)
-			columns[i] = castNode(Var, list_nth_node(TargetEntry, scanned, i)->expr)->varattno - 1;
-		state->reader = rows_create(list_length(scanned), columns);
-		state->reader.filter = batch_filter_create(&state->node.ss.ps, columns);
+		state->reader = rows_create(list_length(plan_of(&state->stage.node)->custom_scan_tlist),
+									stored_columns(state));
 		MemoryContextSwitchTo(caller);
 	}
 	rows_rewind(&state->reader, state->feed->pin->entry);
@@ -79,7 +88,7 @@ static TupleTableSlot *
 next_computed_row(CacheScanState *state)
 {
 	TupleTableSlot *row = ExecProcNode(outerPlanState(state));
-	TupleTableSlot *slot = ExecClearTuple(state->node.ss.ss_ScanTupleSlot);
+	TupleTableSlot *slot = ExecClearTuple(state->stage.node.ss.ss_ScanTupleSlot);
 	int ncolumns = slot->tts_tupleDescriptor->natts;
 
 	if (TupIsNull(row))
@@ -88,7 +97,7 @@ next_computed_row(CacheScanState *state)
 		return NULL;
 	}
 	fill_add(state->feed->fill, row);
-	state->computed_rows++;
+	state->counts.heap_rows++;
 
 	/* Without the plan's junk columns. */
 	slot_getsomeattrs(row, ncolumns);
@@ -158,27 +167,62 @@ explain(CustomScanState *node, List *ancestors, ExplainState *out)
 	if (!out->analyze)
 		return;
 	ExplainPropertyText("Cache Outcome", outcome_name(state->feed->outcome), out);
+	state->counts.batches_read += state->reader.batches_read;
 	if (outerPlanState(node) != NULL)
-		ExplainPropertyInteger("Rows From Heap", NULL, state->computed_rows, out);
+		ExplainPropertyInteger("Rows From Heap", NULL, state->counts.heap_rows, out);
 	else
-	{
-		ExplainPropertyInteger("Batches Read", NULL, state->reader.batches_read, out);
-		ExplainPropertyInteger("Batches Skipped", NULL, state->reader.batches_skipped, out);
-	}
+		batches_explain(&state->counts, out);
+	stage_explain(&state->stage, out);
+}
+
+static void
+rewind_part(CacheScanState *state)
+{
+	batches_open(state->batches, state->feed->pin->entry->chunks);
+	batches_choose(state->batches, 0, state->feed->pin->entry->rows);
+}
+
+static void
+open_part(Stage *stage)
+{
+	CacheScanState *state = (CacheScanState *) stage;
+
+	state->batches = batches_create(stage, stored_columns(state), INT_MAX, &state->counts);
+	rewind_part(state);
+}
+
+static Yield
+next_of_part(Stage *stage, Rows *window)
+{
+	return batches_next(((CacheScanState *) stage)->batches, window) ? YIELD_WINDOW : YIELD_NOTHING;
+}
+
+static void
+rescan_part(CustomScanState *node)
+{
+	if (((Stage *) node)->memory != NULL)
+		rewind_part((CacheScanState *) node);
+	stage_rescan((Stage *) node);
 }
 
 static Node *
 create_state(CustomScan *plan)
 {
-	CacheScanState *state = (CacheScanState *) newNode(sizeof(CacheScanState), T_CustomScanState);
+	Node *state = stage_create(sizeof(CacheScanState), &part_methods);
 
-	state->node.methods = &exec_methods;
-	return (Node *) state;
+	if (!(plan->flags & CUSTOMPATH_SUPPORT_PROJECTION))
+		((CustomScanState *) state)->methods = &whole_methods;
+	return state;
 }
 
 const CustomScanMethods cache_scan_methods = {"CacheScan", create_state};
 
-static const CustomExecMethods exec_methods = {
+static const StageMethods part_methods = {
+	{"CacheScan", begin, stage_execute, stage_end, rescan_part, .ExplainCustomScan = explain},
+	open_part,
+	next_of_part};
+
+static const CustomExecMethods whole_methods = {
 	.CustomName = "CacheScan",
 	.BeginCustomScan = begin,
 	.ExecCustomScan = execute,
@@ -192,7 +236,7 @@ connect_tree(PlanState *node, Feed **feeds)
 {
 	if (node == NULL)
 		return false;
-	if (IsA(node, CustomScanState) && ((CustomScanState *) node)->methods == &exec_methods)
+	if (IsA(node, CustomScanState) && ((CustomScan *) node->plan)->methods == &cache_scan_methods)
 	{
 		((CacheScanState *) node)->feed =
 			feeds[intVal(linitial(plan_of((CustomScanState *) node)->custom_private))];

@@ -1,6 +1,6 @@
 /*
- * The CacheScan plan node. On a hit it reads a pinned entry. On a miss of a whole query it sits on
- * top of the ordinary plan, and passes its rows both on and into a fill.
+ * The CacheScan of a cached result. On a hit it reads a pinned entry. On a miss of a whole query it
+ * sits on top of the ordinary plan, and passes its rows both on and into a fill.
  */
 #ifndef CACHEMGR_CACHE_SCAN_H
 #define CACHEMGR_CACHE_SCAN_H
@@ -26,7 +26,8 @@ extern const CustomScanMethods cache_scan_methods;
 
 /*
  * A node that reads feed number `feed`. `scanned` are Vars whose attribute numbers count the
- * entry's stored columns from 1. `extra` is kept for the caller.
+ * entry's stored columns from 1. `extra` is kept for the caller. A node that is to filter or
+ * project needs CUSTOMPATH_SUPPORT_PROJECTION in its flags.
  */
 extern CustomScan *cache_scan_make(int feed, const char *name, List *scanned, Node *extra);
 

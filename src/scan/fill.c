@@ -65,7 +65,7 @@ create_builder(Fill *fill, TupleDesc row)
 	for (int i = 0; i < stored->natts; i++)
 		TupleDescCopyEntry(stored, (AttrNumber) (fill->plan.columns[i] + 1), row,
 						   (AttrNumber) (i + 1));
-	fill->builder = batch_builder_create(stored, cachemgr.batch_size, cachemgr.compression);
+	fill->builder = batch_builder_create(stored, cachemgr.batch_size, cachemgr.compression, true);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -126,11 +126,7 @@ fill_finish(Fill *fill)
 	if (!validity_changed(&entry->dependencies))
 	{
 		store_publish(fill->pin, NULL);
-		counters_add(COUNTER_FILLS);
-		registry_count(entry->database, entry->key.definition, COUNTER_FILLS);
-		/* Nothing else would free the entry of a definition that was removed meanwhile. */
-		if (registry_unused_fills(entry->key.definition) < 0)
-			store_remove_definition(entry->key.definition, PG_UINT64_MAX);
+		store_count_fill(entry);
 	}
 	/* EXPLAIN shows these to every reader. */
 	if (!OidIsValid(entry->private_to))

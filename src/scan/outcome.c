@@ -1,5 +1,9 @@
 #include "postgres.h"
 
+#include "miscadmin.h"
+
+#include "common/guard.h"
+#include "common/settings.h"
 #include "scan/outcome.h"
 
 static const char *const reasons[] = {
@@ -11,6 +15,7 @@ static const char *const reasons[] = {
 	[MISS_COSTLY_FILL] =
 		"filling the entry would cost far more than this query; refresh_query fills it",
 	[MISS_FILL_FAILED] = "the definition could not be computed on this reader's behalf",
+	[MISS_PAGES_CHANGED] = "every page that the scan read had changed, or was not stored",
 	[BYPASS_DISABLED] = "cachemgr.enabled is off",
 	[BYPASS_NO_MEMORY] = "cachemgr.max_memory is 0",
 	[BYPASS_STANDBY] = "a standby does not use the cache",
@@ -42,4 +47,31 @@ const char *
 outcome_reason(Outcome outcome)
 {
 	return reasons[outcome];
+}
+
+Outcome
+outcome_of_validity(Validity validity)
+{
+	static const Outcome outcomes[] = {[VALIDITY_OK] = OUTCOME_HIT,
+									   [VALIDITY_CHANGED] = MISS_STALE,
+									   [VALIDITY_UNSEEN_WRITER] = BYPASS_SNAPSHOT,
+									   [VALIDITY_OWN_CHANGE] = BYPASS_OWN_CHANGE};
+
+	return outcomes[validity];
+}
+
+Outcome
+snapshot_bypass(Snapshot snapshot)
+{
+	if (!cachemgr.enabled)
+		return BYPASS_DISABLED;
+	if (cachemgr.max_memory_kb == 0)
+		return BYPASS_NO_MEMORY;
+	if (snapshot->takenDuringRecovery)
+		return BYPASS_STANDBY;
+	if (IsolationIsSerializable())
+		return BYPASS_SERIALIZABLE;
+	if (snapshot->snapshot_type != SNAPSHOT_MVCC || IsBinaryUpgrade || guard_forbids_cache())
+		return BYPASS_CONTEXT;
+	return OUTCOME_UNKNOWN;
 }

@@ -3,6 +3,7 @@
 #define CACHEMGR_OUTCOME_H
 
 #include "store/counters.h"
+#include "validity/validity.h"
 
 typedef enum Outcome
 {
@@ -15,6 +16,7 @@ typedef enum Outcome
 	MISS_NO_ROOM,
 	MISS_COSTLY_FILL,
 	MISS_FILL_FAILED,
+	MISS_PAGES_CHANGED,
 
 	BYPASS_DISABLED,
 	BYPASS_NO_MEMORY,
@@ -51,5 +53,10 @@ extern const char *outcome_name(Outcome outcome);
 
 /* NULL for OUTCOME_UNKNOWN. */
 extern const char *outcome_reason(Outcome outcome);
+
+extern Outcome outcome_of_validity(Validity validity);
+
+/* OUTCOME_UNKNOWN, or why this session can neither read nor fill under the snapshot. */
+extern Outcome snapshot_bypass(Snapshot snapshot);
 
 #endif

@@ -3,7 +3,6 @@
 #define CACHEMGR_ROWS_H
 
 #include "columnar/batch.h"
-#include "scan/skip.h"
 #include "store/store.h"
 
 typedef struct RowReader
@@ -11,9 +10,7 @@ typedef struct RowReader
 	BatchReader *batch;
 	bool in_batch;
 	const Chunk *next;
-	BatchFilter *filter; /* or NULL */
 	int64 batches_read;
-	int64 batches_skipped;
 } RowReader;
 
 /* Output position i is stored column columns[i]. */
@@ -43,11 +40,6 @@ rows_next(RowReader *reader, Datum *values, bool *nulls)
 			return false;
 		batch = (const Batch *) reader->next->data;
 		reader->next = reader->next->next;
-		if (reader->filter != NULL && batch_filter_excludes(reader->filter, batch))
-		{
-			reader->batches_skipped++;
-			continue;
-		}
 		batch_reader_open(reader->batch, batch);
 		reader->in_batch = true;
 		reader->batches_read++;

@@ -180,7 +180,7 @@ encode_and_send(const Entry *entry, const QueryKey *key, TupleDesc row, Pin *cop
 bool
 send_entry(Entry *entry, const QueryKey *key, TupleDesc row)
 {
-	Entry model = {.key = copy_key(entry, key, row)};
+	Entry model = {.kind = ENTRY_WIRE_COPY, .key = copy_key(entry, key, row)};
 	Pin *copy = store_find(&model.key);
 
 	if (copy != NULL)

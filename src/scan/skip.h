@@ -1,16 +1,20 @@
-/* Skipping batches whose least and greatest values show that no row passes a scan's filter. */
+/* What a batch's bounds and null counts say about a scan's conditions, without decoding it. */
 #ifndef CACHEMGR_SKIP_H
 #define CACHEMGR_SKIP_H
 
-#include "nodes/execnodes.h"
-
 #include "columnar/batch.h"
+#include "vector/top.h"
 
 typedef struct BatchFilter BatchFilter;
 
-/* NULL if none of the node's conditions can skip. `columns` maps its scan tuple to the batch. */
-extern BatchFilter *batch_filter_create(PlanState *scan, const int *columns);
+/* A Var is the batches' column stored_as[varattno - 1]. */
+extern BatchFilter *batch_filter_create(Evaluator *evaluator, List *conditions,
+										const int *stored_as);
 
-extern bool batch_filter_excludes(BatchFilter *filter, const Batch *batch);
+/* Whether no row passes. Otherwise marks the conditions that all pass. */
+extern bool batch_filter_excludes(BatchFilter *filter, const Batch *batch, bool *holds);
+
+/* The cutoff's order must be the type's own. */
+extern bool cutoff_excludes(const Cutoff *cutoff, const Batch *batch, int column);
 
 #endif

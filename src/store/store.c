@@ -5,6 +5,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "storage/lwlock.h"
@@ -12,6 +13,7 @@
 
 #include "common/hash.h"
 #include "store/arena.h"
+#include "store/claims.h"
 #include "store/store.h"
 
 #define BUCKET_LOCKS 64
@@ -19,6 +21,8 @@
 
 /* How many entries eviction passes over before it takes one that has been hit lately. */
 #define SWEEP_LIMIT 1024
+
+#define TABLE_IN_USE_MICROSECONDS (60 * USECS_PER_SEC)
 
 typedef struct SharedStore
 {
@@ -84,12 +88,17 @@ void
 store_unpin(Pin *pin)
 {
 	Entry *entry = pin->entry;
+	uint64 claim = pin->claim;
 
-	if (entry == NULL)
+	if (entry == NULL && claim == 0)
 		return;
 	pin->entry = NULL;
+	pin->claim = 0;
 	dlist_delete(&pin->node);
-	drop_reference(entry);
+	if (entry != NULL)
+		drop_reference(entry);
+	else
+		claims_release(claim);
 }
 
 static void
@@ -106,6 +115,7 @@ empty_pin(void)
 
 	arena_attach();
 	pin->entry = NULL;
+	pin->claim = 0;
 	pin->owner = CurrentResourceOwner;
 	pin->callback.func = unpin_callback;
 	pin->callback.arg = pin;
@@ -178,6 +188,32 @@ store_find(const EntryKey *key)
 	return entry ? pin : NULL;
 }
 
+static uint64
+claim_tag(const EntryKey *key)
+{
+	return hash_mix(hash_mix(key->hash, key->definition), MyDatabaseId) | UINT64CONST(1) << 63;
+}
+
+Pin *
+store_claim(const EntryKey *key)
+{
+	Pin *pin = empty_pin();
+	ClaimResult result = claims_take(claim_tag(key));
+
+	if (result == CLAIM_TAKEN)
+	{
+		pin->claim = claim_tag(key);
+		dlist_push_head(&pins, &pin->node);
+	}
+	return result == CLAIM_REFUSED ? NULL : pin;
+}
+
+bool
+store_await(const EntryKey *key, long milliseconds)
+{
+	return claims_await(claim_tag(key), milliseconds);
+}
+
 List *
 store_pin_all(const DefinitionId *only)
 {
@@ -211,7 +247,7 @@ unpublish(Entry *entry, dlist_head *removed)
 	LWLockRelease(bucket_lock(bucket));
 
 	entry->published = false;
-	if (entry->standing == STANDING_ENCODED)
+	if (entry->original != NULL)
 		dlist_delete(&entry->in_original);
 	while (!dlist_is_empty(&entry->copies))
 		unpublish(dlist_head_element(Entry, in_original, &entry->copies), removed);
@@ -235,18 +271,38 @@ enqueue(Entry *entry, Standing standing)
 	dlist_push_tail(&shared->queues[standing], &entry->in_queue);
 }
 
+/* Tables that take turns at evicting each other, or themselves, would be slower than the heap. */
+static bool
+is_spared(const Entry *entry, const Entry *evictor)
+{
+	const Entry *table = entry->kind == ENTRY_RANGE ? entry->original : entry;
+
+	return evictor->kind == ENTRY_RANGE && table->kind == ENTRY_TABLE &&
+		   (table->key.definition == evictor->key.definition ||
+			(!evictor->is_requested &&
+			 GetCurrentStatementStartTimestamp() - table->used_at < TABLE_IN_USE_MICROSECONDS)) &&
+		   !validity_changed(&table->dependencies);
+}
+
 /* The oldest entry that has not been hit since the last look at it; the others move up. */
 static Entry *
-sweep(Standing standing)
+sweep(Standing standing, const Entry *evictor)
 {
 	dlist_head *queue = &shared->queues[standing];
+	Entry *first_spared = NULL;
 
 	for (int passed = 0; !dlist_is_empty(queue); passed++)
 	{
 		Entry *entry = dlist_head_element(Entry, in_queue, queue);
 
-		if (!entry->used || validity_changed(&entry->dependencies) ||
-			(passed >= SWEEP_LIMIT && standing != STANDING_UNPROVEN))
+		if (is_spared(entry, evictor))
+		{
+			if (entry == first_spared && passed >= SWEEP_LIMIT)
+				break;
+			first_spared = first_spared ? first_spared : entry;
+		}
+		else if (!entry->used || validity_changed(&entry->dependencies) ||
+				 (passed >= SWEEP_LIMIT && standing != STANDING_UNPROVEN))
 			return entry;
 		dlist_delete(&entry->in_queue);
 		enqueue(entry, standing == STANDING_UNPROVEN ? STANDING_PROVEN : standing);
@@ -255,17 +311,17 @@ sweep(Standing standing)
 }
 
 static bool
-evict_one(Standing evictor)
+evict_one(const Entry *evictor)
 {
 	dlist_head removed = DLIST_STATIC_INIT(removed);
 	Entry *victim = NULL;
 	Entry gone;
 
-	if (evictor == STANDING_ENCODED)
+	if (evictor->standing == STANDING_ENCODED)
 		return false;
 	LWLockAcquire(&shared->queue_lock, LW_EXCLUSIVE);
-	for (Standing standing = 0; victim == NULL && standing <= evictor; standing++)
-		victim = sweep(standing);
+	for (Standing standing = 0; victim == NULL && standing <= evictor->standing; standing++)
+		victim = sweep(standing, evictor);
 	if (victim != NULL)
 	{
 		gone = *victim;
@@ -282,18 +338,18 @@ evict_one(Standing evictor)
 }
 
 static void *
-allocate(Size size, Size held, Standing standing)
+allocate(Size size, const Entry *entry)
 {
 	void *block;
 
-	if (held + arena_round(size) > arena_capacity())
+	if (entry->bytes + arena_round(size) > arena_capacity())
 		return NULL;
-	while ((block = arena_allocate(size)) == NULL && evict_one(standing))
+	while ((block = arena_allocate(size)) == NULL && evict_one(entry))
 		CHECK_FOR_INTERRUPTS();
 	return block;
 }
 
-/* Copies into the header's tail. */
+/* Copies into the header's tail, or zeroes it. */
 static void *
 place(char **tail, const void *data, Size size)
 {
@@ -301,6 +357,8 @@ place(char **tail, const void *data, Size size)
 
 	if (data != NULL)
 		memcpy(copy, data, size);
+	else
+		memset(copy, 0, size);
 	*tail += size;
 	return copy;
 }
@@ -309,29 +367,34 @@ Pin *
 store_begin(const Entry *model, Standing standing)
 {
 	Size dependencies = model->dependencies.count * sizeof(Dependency);
-	Size columns = model->ncolumns * sizeof(StoredColumn);
-	Size size = sizeof(Entry) + dependencies + columns + model->key.form.length +
-				model->key.inputs.length + model->parameters.length;
+	Size columns = model->kind == ENTRY_RESULT ? model->ncolumns * sizeof(StoredColumn) : 0;
+	Size size = sizeof(Entry) + dependencies + columns + model->extra_size +
+				model->key.form.length + model->key.inputs.length + model->parameters.length;
+	Entry header = {.database = MyDatabaseId,
+					.kind = model->kind,
+					.key = model->key,
+					.serial = store_next_serial(),
+					.dependencies = model->dependencies,
+					.parameters = model->parameters,
+					.private_to = model->private_to,
+					.is_requested = model->is_requested,
+					.extra_size = model->extra_size,
+					.ncolumns = model->ncolumns,
+					.header_size = size,
+					.standing = standing};
 	Pin *pin = empty_pin();
-	Entry *entry = allocate(size, 0, standing);
+	Entry *entry = allocate(size, &header);
 	char *tail;
 
 	if (entry == NULL)
 		return NULL;
-	*entry = (Entry){.database = MyDatabaseId,
-					 .key = model->key,
-					 .serial = store_next_serial(),
-					 .dependencies = model->dependencies,
-					 .parameters = model->parameters,
-					 .private_to = model->private_to,
-					 .ncolumns = model->ncolumns,
-					 .bytes = arena_round(size),
-					 .header_size = size,
-					 .last_chunk = &entry->chunks,
-					 .standing = standing};
+	*entry = header;
+	entry->bytes = arena_round(size);
+	entry->last_chunk = &entry->chunks;
 	tail = (char *) (entry + 1);
 	entry->dependencies.items = place(&tail, model->dependencies.items, dependencies);
-	entry->columns = memset(place(&tail, NULL, columns), 0, columns);
+	entry->columns = place(&tail, NULL, columns);
+	entry->extra = place(&tail, model->extra, model->extra_size);
 	entry->key.form.data = place(&tail, model->key.form.data, model->key.form.length);
 	entry->key.inputs.data = place(&tail, model->key.inputs.data, model->key.inputs.length);
 	entry->parameters.data = place(&tail, model->parameters.data, model->parameters.length);
@@ -345,7 +408,7 @@ bool
 store_append(Pin *pin, const void *data, Size size)
 {
 	Entry *entry = pin->entry;
-	Chunk *chunk = allocate(offsetof(Chunk, data) + size, entry->bytes, entry->standing);
+	Chunk *chunk = allocate(offsetof(Chunk, data) + size, entry);
 
 	if (chunk == NULL)
 		return false;
@@ -373,7 +436,7 @@ store_publish(Pin *pin, Entry *original)
 		entry->published = true;
 		pg_atomic_fetch_add_u32(&entry->references, 1);
 		enqueue(entry, entry->standing);
-		if (original != NULL)
+		if ((entry->original = original) != NULL)
 			dlist_push_tail(&original->copies, &entry->in_original);
 
 		/* In front of its predecessor first, so that readers always find one of them. */
@@ -385,6 +448,16 @@ store_publish(Pin *pin, Entry *original)
 			unpublish(previous, &removed);
 	}
 	unlock_queues_and_release(&removed);
+}
+
+void
+store_count_fill(const Entry *entry)
+{
+	counters_add(COUNTER_FILLS);
+	registry_count(entry->database, entry->key.definition, COUNTER_FILLS);
+	/* Nothing else would free the entry of a definition that was removed meanwhile. */
+	if (registry_unused_fills(entry->key.definition) < 0)
+		store_remove_definition(entry->key.definition, PG_UINT64_MAX);
 }
 
 void
@@ -406,18 +479,26 @@ void
 store_remove(Oid database, const Hashes *definitions, uint64 before_serial)
 {
 	dlist_head removed = DLIST_STATIC_INIT(removed);
-	dlist_mutable_iter iter;
+	Entry *doomed = NULL;
+	dlist_iter iter;
 
 	LWLockAcquire(&shared->queue_lock, LW_EXCLUSIVE);
 	for (Standing standing = STANDING_UNPROVEN; standing < STANDING_COUNT; standing++)
-		dlist_foreach_modify(iter, &shared->queues[standing])
+		dlist_foreach(iter, &shared->queues[standing])
 		{
 			Entry *entry = dlist_container(Entry, in_queue, iter.cur);
 
-			if (entry->database == database && entry->serial < before_serial &&
+			if (entry->database == database && entry->original == NULL &&
+				entry->serial < before_serial &&
 				(definitions == NULL || hashes_contain(definitions, entry->key.definition)))
-				unpublish(entry, &removed);
+			{
+				entry->next_doomed = doomed;
+				doomed = entry;
+			}
 		}
+	/* Each takes its ranges out of the same queues. */
+	for (; doomed != NULL; doomed = doomed->next_doomed)
+		unpublish(doomed, &removed);
 	unlock_queues_and_release(&removed);
 }
 

@@ -43,6 +43,14 @@ typedef enum Standing
 	STANDING_COUNT
 } Standing;
 
+typedef enum EntryKind
+{
+	ENTRY_RESULT,
+	ENTRY_WIRE_COPY, /* of a result */
+	ENTRY_TABLE,
+	ENTRY_RANGE /* of a table */
+} EntryKind;
+
 typedef struct Chunk
 {
 	struct Chunk *next;
@@ -59,13 +67,17 @@ typedef struct StoredColumn
 typedef struct Entry
 {
 	Oid database;
+	EntryKind kind;
 	EntryKey key;
 	uint64 serial; /* larger for entries that were started later */
 	Dependencies dependencies;
-	Bytes parameters; /* the definition's $n that it was computed for, serialized */
-	Oid private_to;	  /* the filler, if other roles may have other rows */
+	Bytes parameters;  /* the definition's $n that it was computed for, serialized */
+	Oid private_to;	   /* the filler, if other roles may have other rows */
+	bool is_requested; /* a user asked for the fill, so it may evict other tables that are in use */
+	void *extra;	   /* what its kind keeps; aligned, and zeroed unless the model has one */
+	Size extra_size;
 	int ncolumns;
-	StoredColumn *columns;
+	StoredColumn *columns; /* of a result */
 	int64 rows;
 	int64 fill_microseconds;
 	Chunk *chunks;
@@ -76,11 +88,14 @@ typedef struct Entry
 	Chunk **last_chunk;
 	pg_atomic_uint32 references;
 	pg_atomic_flag reported_stale;
-	volatile bool used; /* since eviction last looked at it */
+	volatile bool used;			  /* since eviction last looked at it */
+	volatile TimestampTz used_at; /* of a table, roughly */
 	bool published;
 	Standing standing;
 	struct Entry *next_in_bucket;
 	dlist_node in_queue;
+	struct Entry *next_doomed;
+	struct Entry *original; /* safe to follow only while that is pinned too */
 	dlist_head copies;
 	dlist_node in_original;
 } Entry;
@@ -89,6 +104,7 @@ typedef struct Entry
 typedef struct Pin
 {
 	Entry *entry;
+	uint64 claim;
 	ResourceOwner owner;
 	dlist_node node;
 	MemoryContextCallback callback;
@@ -109,17 +125,34 @@ store_note_use(Entry *entry)
 		entry->used = true;
 }
 
+static inline void
+store_note_use_at(Entry *entry, TimestampTz now)
+{
+	store_note_use(entry);
+	if (now - entry->used_at > USECS_PER_SEC)
+		entry->used_at = now;
+}
+
+/* A pin on the right to fill the key's entry, or NULL if another backend has that. */
+extern Pin *store_claim(const EntryKey *key);
+
+/* Until that backend has finished or failed, at most this long. False if it is still at it. */
+extern bool store_await(const EntryKey *key, long milliseconds);
+
 /* Pins every entry of this database, or of one definition if `only` is given. */
 extern List *store_pin_all(const DefinitionId *only);
 
-/* An unpublished entry with the key, dependencies, parameters, privacy and ncolumns of `model`. */
+/* An unpublished entry like `model`, as far as its ncolumns. */
 extern Pin *store_begin(const Entry *model, Standing standing);
 
 /* This and store_begin give up, with false or NULL, when they may not evict enough. */
 extern bool store_append(Pin *pin, const void *data, Size size);
 
-/* Replaces any entry with the same key. An encoded copy goes when its original does. */
+/* Replaces any entry with the same key. A copy or a range goes when its original does. */
 extern void store_publish(Pin *pin, Entry *original);
+
+/* After publishing a result or a table. */
+extern void store_count_fill(const Entry *entry);
 
 /* Counts the invalidation, the first time that anyone notices it. */
 extern void store_report_stale(Entry *entry);

@@ -30,6 +30,8 @@ typedef struct Slot
 	LWLock lock;
 	pg_atomic_uint64 data_generation;
 	pg_atomic_uint64 schema_generation;
+	XLogRecPtr written_to; /* these two as in TableClock */
+	XLogRecPtr unflushed_to;
 	int count;
 	bool overflowed; /* the overflow set holds writers of this slot too */
 	Writer writers[SLOT_WRITERS];
@@ -106,13 +108,10 @@ writer_xid(Writer writer)
 	return (TransactionId) (writer >> 1);
 }
 
-/* Too old to be running, and perhaps too old to be compared as a 32-bit xid. */
 static inline bool
 writer_is_ancient(Writer writer)
 {
-	FullTransactionId latest = ShmemVariableCache->latestCompletedXid;
-
-	return (int64) (U64FromFullTransactionId(latest) - (writer >> 1)) > PG_INT32_MAX - 1000000;
+	return xid_is_ancient(writer >> 1);
 }
 
 void
@@ -240,6 +239,21 @@ slot_announce(uint32 number, Change change)
 	if (slot->count < SLOT_WRITERS)
 		slot->writers[slot->count++] = self;
 	pg_atomic_write_u64(generation, pg_atomic_read_u64(generation) + 1);
+	slot->written_to = Max(slot->written_to, XactLastRecEnd);
+	if (synchronous_commit == SYNCHRONOUS_COMMIT_OFF)
+		slot->unflushed_to = Max(slot->unflushed_to, XactLastRecEnd);
+	LWLockRelease(&slot->lock);
+}
+
+void
+slot_read_clock(uint32 number, TableClock *clock)
+{
+	Slot *slot = &shared->slots[number];
+
+	LWLockAcquire(&slot->lock, LW_SHARED);
+	clock->generation = pg_atomic_read_u64(&slot->data_generation);
+	clock->written_to = slot->written_to;
+	clock->unflushed_to = slot->unflushed_to;
 	LWLockRelease(&slot->lock);
 }
 

@@ -5,6 +5,7 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 
+#include "validity/pages.h"
 #include "validity/validity.h"
 
 #define SLOT_COUNT 32768
@@ -29,11 +30,21 @@ slot_of_class(CatalogClass class)
 	return slot_of(class == CATALOG_ROLES ? InvalidOid : MyDatabaseId, class);
 }
 
+/* Too old to be running, and perhaps too old to be compared as a 32-bit xid. */
+static inline bool
+xid_is_ancient(uint64 full_xid)
+{
+	FullTransactionId latest = ShmemVariableCache->latestCompletedXid;
+
+	return (int64) (U64FromFullTransactionId(latest) - full_xid) > PG_INT32_MAX - 1000000;
+}
+
 /* The classes that a message for a system cache changes, as a bit mask. */
 extern uint32 classes_of_cache(int cache);
 extern uint32 classes_signalled_by(Oid catalog);
 
 extern void slot_announce(uint32 number, Change change);
+extern void slot_read_clock(uint32 number, TableClock *clock);
 extern void local_changes_reset(void);
 
 #endif

@@ -1,0 +1,15 @@
+/* What cache_query and cache_table share. */
+#ifndef CACHEMGR_DEFINE_H
+#define CACHEMGR_DEFINE_H
+
+#include "definition/analysis.h"
+
+/* Analyses a new definition's text. Raises unless the current role may have it cached. */
+extern Analysis *define_check(const Definition *definition);
+
+/* Stores a definition that has a name, and fills it unless it is lazy. Returns the name. */
+extern Datum define_store(Definition *definition, const Analysis *query, bool lazy);
+
+extern void remove_own(const Definition *definition);
+
+#endif

@@ -1,0 +1,255 @@
+/* The scan of a cached table, as one more way to read it. */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "catalog/partition.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_type_d.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+
+#include "common/settings.h"
+#include "compat.h"
+#include "definition/index.h"
+#include "definition/relation.h"
+#include "planner/vector_costs.h"
+#include "planner/vector_paths.h"
+#include "scan/table_scan.h"
+
+/* Decoding the first rows, in pages: a few rows come sooner from an index or from the heap. */
+#define STARTUP_PAGES 12
+
+/* A worker's start takes as long as a scan that costs several times parallel_setup_cost. */
+#define EXTRA_PARALLEL_SETUPS 4
+
+List **planned_table_scans;
+
+static Plan *
+make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *conditions,
+		  List *children)
+{
+	CustomScan *scan = vector_plan_make(&table_scan_methods, targets, NIL, NIL);
+	int skippable = 0;
+	ListCell *cell;
+
+	/* What is skipped shows in EXPLAIN, so it must not depend on rows that a policy hides. */
+	foreach(cell, conditions)
+	{
+		RestrictInfo *condition = lfirst(cell);
+
+		if (!condition->pseudoconstant && !restriction_is_securely_promotable(condition, rel))
+			break;
+		skippable += !condition->pseudoconstant;
+	}
+	scan->scan.scanrelid = rel->relid;
+	scan->scan.plan.qual = extract_actual_clauses(conditions, false);
+	scan->custom_private = lappend(list_copy(path->custom_private), makeInteger(skippable));
+	if (planned_table_scans != NULL)
+		*planned_table_scans =
+			lappend(*planned_table_scans,
+					list_make2(scan, list_make1_oid(planner_rt_fetch(rel->relid, root)->relid)));
+	return &scan->scan.plan;
+}
+
+static const CustomPathMethods methods = {"CacheScan", make_plan};
+
+/* The relation, then its parents, through the query's inheritance and then the partitions'. */
+static List *
+lineage(PlannerInfo *root, const RelOptInfo *rel, Oid relation)
+{
+	List *relations = list_make1_oid(relation);
+	AppendRelInfo *link;
+
+	for (Index child = rel->relid;
+		 root->append_rel_array != NULL && (link = root->append_rel_array[child]) != NULL &&
+		 OidIsValid(link->parent_reloid);
+		 child = link->parent_relid)
+		relations = lappend_oid(relations, link->parent_reloid);
+	if (registry_gate_open(GATE_OF_ANY_PARTITIONS) && get_rel_relispartition(llast_oid(relations)))
+		relations = list_concat(relations, get_partition_ancestors(llast_oid(relations)));
+	return relations;
+}
+
+/* Adds FirstLowInvalidHeapAttributeNumber's offset, as pull_varattnos does. */
+static Bitmapset *
+columns_used(const RelOptInfo *rel)
+{
+	Bitmapset *used = NULL;
+	ListCell *cell;
+
+	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &used);
+	foreach(cell, rel->baserestrictinfo)
+		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &used);
+	return used;
+}
+
+static bool
+has_all(List *stored, const Bitmapset *used)
+{
+	for (int bit = -1; (bit = bms_next_member(used, bit)) >= 0;)
+	{
+		int column = bit + FirstLowInvalidHeapAttributeNumber;
+
+		if (column <= 0 || (stored != NIL && !list_member_int(stored, column)))
+			return false;
+	}
+	return true;
+}
+
+/* The start of the plan's custom_private, or NIL if no definition has the columns. */
+static List *
+find_cache(PlannerInfo *root, const RelOptInfo *rel, Oid relation)
+{
+	ListCell *cell;
+
+	foreach(cell, lineage(root, rel, relation))
+	{
+		Hashes ids = index_tables(lfirst_oid(cell));
+
+		for (int i = 0; i < ids.count; i++)
+		{
+			bool blocked = false;
+			Analysis *definition = analysis_for_reader((DefinitionId) ids.items[i], &blocked);
+			List *stored;
+
+			if (definition != NULL && definition_relation(definition) == lfirst_oid(cell) &&
+				has_all(stored = definition_columns(definition, relation), columns_used(rel)))
+				return list_make3(makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
+											Int64GetDatum(definition->id), false, true),
+								  makeString(pstrdup(definition->name)), stored);
+		}
+	}
+	return NIL;
+}
+
+static bool
+is_storage_function(Oid function, void *unused)
+{
+	return shows_storage(function);
+}
+
+static bool
+calls_storage_function(Node *node, void *unused)
+{
+	if (node != NULL && IsA(node, Query))
+		return query_tree_walker((Query *) node, calls_storage_function, NULL, 0);
+	return node != NULL && (check_functions_in_node(node, is_storage_function, NULL) ||
+							expression_tree_walker(node, calls_storage_function, NULL));
+}
+
+/* A cached value is detoasted, which pg_column_size() would give away. */
+static bool
+looks_at_storage(PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach(cell, root->glob->subroots)
+		if (lfirst(cell) != NULL &&
+			calls_storage_function((Node *) ((PlannerInfo *) lfirst(cell))->parse, NULL))
+			return true;
+	for (; root != NULL; root = root->parent_root)
+		if (calls_storage_function((Node *) root->parse, NULL))
+			return true;
+	return false;
+}
+
+/* Such a cursor may be asked to go backwards, or for the row that it is on. */
+static bool
+is_positioned_cursor(PlannerInfo *root, int options)
+{
+	for (; root != NULL; root = root->parent_root)
+		if (root->parse->hasAggs || root->parse->groupClause != NIL)
+			return false;
+	return options & (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL);
+}
+
+static Cost
+startup_cost(const RelOptInfo *rel)
+{
+	return seq_page_cost * Min(STARTUP_PAGES, rel->pages / 2.0);
+}
+
+static Path *
+make_path(PlannerInfo *root, RelOptInfo *rel, List *private, int workers)
+{
+	CustomPath *custom = vector_path_make(&methods, rel, rel->reltarget, NIL);
+	Path *path = &custom->path;
+	/* As PostgreSQL reckons the leader's part. */
+	double processes =
+		workers == 0 ? 1
+					 : workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : 0);
+
+	custom->custom_private = private;
+	path->parallel_aware = workers > 0;
+	path->parallel_workers = workers;
+	path->rows = clamp_row_est(rel->rows / processes);
+	path->startup_cost = startup_cost(rel) + rel->reltarget->cost.startup;
+	if (workers > 0)
+		path->startup_cost += EXTRA_PARALLEL_SETUPS * parallel_setup_cost *
+							  Min(rel->pages / root->total_table_pages, 1);
+	path->total_cost = path->startup_cost +
+					   stored_scan_cost(root, rel, rel->tuples / processes, path->rows) +
+					   rel->reltarget->cost.per_tuple * path->rows;
+	return path;
+}
+
+static bool
+has_cheaper_path(const RelOptInfo *rel)
+{
+	Path *first = linitial(rel->pathlist);
+
+	return cachemgr.vectorize < VECTORIZE_FORCE && first->param_info == NULL &&
+		   first->total_cost < startup_cost(rel);
+}
+
+/* A scan of the heap keeps its place only for a LIMIT. */
+static List *
+without_rivals(List *paths)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+
+		if (cachemgr.vectorize >= VECTORIZE_FORCE ||
+			(path->pathtype == T_SeqScan && !path->parent->consider_startup &&
+			 path->total_cost < disable_cost))
+			paths = foreach_delete_current(paths, cell);
+	}
+	return paths;
+}
+
+void
+add_table_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte, int options)
+{
+	List *private;
+	int workers;
+
+	if (rte->inh || rte->tablesample != NULL ||
+		(rte->relkind != RELKIND_RELATION && rte->relkind != RELKIND_MATVIEW) ||
+		IS_DUMMY_REL(rel) || rel->lateral_relids != NULL || has_cheaper_path(rel) ||
+		root->rowMarks != NIL || bms_is_member((int) rel->relid, root->all_result_relids) ||
+		is_positioned_cursor(root, options) ||
+		(private = find_cache(root, rel, rte->relid)) == NIL ||
+		relation_refusal(rte->relid) != NULL || looks_at_storage(root))
+		return;
+
+	rel->pathlist = without_rivals(rel->pathlist);
+	add_path(rel, make_path(root, rel, private, 0));
+	workers = rel->consider_parallel
+				  ? compute_parallel_worker(rel, rel->pages, -1, max_parallel_workers_per_gather)
+				  : 0;
+	if (workers == 0)
+		return;
+	rel->partial_pathlist = without_rivals(rel->partial_pathlist);
+	add_partial_path(rel, make_path(root, rel, private, workers));
+}

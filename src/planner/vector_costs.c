@@ -1,0 +1,208 @@
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_proc.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "common/settings.h"
+#include "planner/vector_costs.h"
+
+/* Of cpu_tuple_cost: there is no page to pin, no visibility to check and no tuple to take apart. */
+#define STORED_ROW_SHARE 0.4
+
+/* Of what the executor would spend on built-in functions. */
+#define KERNEL_SHARE 0.12
+
+#define STEPS_OF_SCAN 2
+
+/* No other extension's flag is this high. */
+#define HANDS_ON_WINDOWS 0x40000000
+
+Cost
+kernel_cost(double rows, double steps)
+{
+	return cachemgr.vectorize >= VECTORIZE_FORCE ? 0
+												 : rows * steps * cpu_operator_cost * KERNEL_SHARE;
+}
+
+static bool
+is_users(Oid function, void *unused)
+{
+	return function >= FirstUnpinnedObjectId;
+}
+
+static bool
+lacks_kernels(Node *node, void *unused)
+{
+	return node != NULL && (IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) ||
+							check_functions_in_node(node, is_users, NULL) ||
+							expression_tree_walker(node, lacks_kernels, NULL));
+}
+
+Cost
+vector_expression_cost(PlannerInfo *root, double rows, List *expressions)
+{
+	Cost total = 0;
+	ListCell *cell;
+
+	foreach(cell, expressions)
+	{
+		Node *node = lfirst(cell);
+		Node *bare = IsA(node, RestrictInfo) ? (Node *) ((RestrictInfo *) node)->clause : node;
+		QualCost cost;
+
+		cost_qual_eval_node(&cost, node, root);
+		total +=
+			cost.startup + rows * cost.per_tuple *
+							   (cachemgr.vectorize == VECTORIZE_OFF || lacks_kernels(bare, NULL)
+									? 1
+									: KERNEL_SHARE);
+	}
+	return total;
+}
+
+Cost
+stored_rows_cost(double rows)
+{
+	return rows * cpu_tuple_cost * STORED_ROW_SHARE;
+}
+
+Cost
+stored_scan_cost(PlannerInfo *root, RelOptInfo *rel, double tuples, double rows)
+{
+	return kernel_cost(tuples, STEPS_OF_SCAN) +
+		   vector_expression_cost(root, tuples, rel->baserestrictinfo) +
+		   stored_rows_cost(cachemgr.vectorize == VECTORIZE_OFF ? tuples : rows);
+}
+
+static Cost window_cost(PlannerInfo *root, Path *path);
+
+static Cost
+append_window_cost(PlannerInfo *root, AppendPath *append)
+{
+	Cost by_rows = 0;
+	Cost by_windows = 0;
+	bool has_windows = false;
+	ListCell *cell;
+
+	foreach(cell, append->subpaths)
+	{
+		Path *child = lfirst(cell);
+		Cost cost = window_cost(root, child);
+
+		has_windows |= cost >= 0;
+		by_rows += child->total_cost + child->rows * cpu_tuple_cost / 2;
+		by_windows += cost >= 0 ? cost : child->total_cost + child->rows * cpu_tuple_cost;
+	}
+	return !has_windows ? -1 : by_rows > 0 ? append->path.total_cost * by_windows / by_rows : 0;
+}
+
+/* Negative if the path has no windows. */
+static Cost
+window_cost(PlannerInfo *root, Path *path)
+{
+	Cost below;
+
+	if (IsA(path, CustomPath) && (((CustomPath *) path)->flags & HANDS_ON_WINDOWS))
+		return Max(path->total_cost - stored_rows_cost(path->rows), 0);
+	if (IsA(path, AppendPath))
+		return append_window_cost(root, (AppendPath *) path);
+	if (!IsA(path, ProjectionPath) || !((ProjectionPath *) path)->dummypp ||
+		(below = window_cost(root, ((ProjectionPath *) path)->subpath)) < 0)
+		return -1;
+	return below + vector_expression_cost(root, path->rows, path->pathtarget->exprs);
+}
+
+Path *
+cheapest_vector_path(PlannerInfo *root, List *paths, Cost *least)
+{
+	Path *cheapest = NULL;
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+		Cost cost = path->param_info == NULL ? window_cost(root, path) : -1;
+
+		if (cost >= 0 && (cheapest == NULL || cost < *least))
+		{
+			cheapest = path;
+			*least = cost;
+		}
+	}
+	return cheapest;
+}
+
+CustomPath *
+vector_path_make(const CustomPathMethods *methods, RelOptInfo *rel, PathTarget *target,
+				 List *children)
+{
+	CustomPath *custom = makeNode(CustomPath);
+	ListCell *cell;
+
+	custom->path.pathtype = T_CustomScan;
+	custom->path.parent = rel;
+	custom->path.pathtarget = target;
+	custom->path.parallel_safe = rel->consider_parallel;
+	foreach(cell, children)
+		custom->path.parallel_safe &= ((Path *) lfirst(cell))->parallel_safe;
+	if (children != NIL)
+		custom->path.parallel_workers = ((Path *) linitial(children))->parallel_workers;
+	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION | HANDS_ON_WINDOWS;
+	custom->custom_paths = children;
+	custom->methods = methods;
+	return custom;
+}
+
+CustomScan *
+vector_plan_make(const CustomScanMethods *methods, List *targets, List *children, List *more)
+{
+	CustomScan *scan = makeNode(CustomScan);
+	List *columns = NIL;
+	ListCell *child;
+	ListCell *cell;
+
+	foreach(child, children)
+		foreach(cell, ((Plan *) lfirst(child))->targetlist)
+			columns = lappend(columns, lfirst_node(TargetEntry, cell)->expr);
+	foreach(cell, list_concat(columns, more))
+		scan->custom_scan_tlist =
+			lappend(scan->custom_scan_tlist,
+					makeTargetEntry(copyObject(lfirst(cell)),
+									(AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
+	scan->scan.plan.targetlist = targets;
+	scan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	scan->custom_plans = children;
+	scan->methods = methods;
+	return scan;
+}
+
+static bool
+is_volatile(Oid function, void *unused)
+{
+	return func_volatile(function) == PROVOLATILE_VOLATILE;
+}
+
+static bool
+has_second_volatile(Node *node, int *seen)
+{
+	return node != NULL && ((check_functions_in_node(node, is_volatile, NULL) && ++*seen > 1) ||
+							expression_tree_walker(node, has_second_volatile, seen));
+}
+
+/* Two volatile calls would no longer take turns, row by row. */
+bool
+may_vectorize(PlannerInfo *root)
+{
+	Query *query = root->parse;
+	int seen = 0;
+
+	return cachemgr.vectorize != VECTORIZE_OFF && query->commandType == CMD_SELECT &&
+		   root->rowMarks == NIL &&
+		   !has_second_volatile(
+			   (Node *) list_make3(query->targetList, query->jointree, query->havingQual), &seen);
+}

@@ -1,0 +1,16 @@
+/* What has no kernel goes to PostgreSQL's evaluator: once for each distinct value, if it can. */
+#ifndef CACHEMGR_VECTOR_CALL_H
+#define CACHEMGR_VECTOR_CALL_H
+
+#include "vector/kernel.h"
+
+/* Valid until the evaluator's next call. */
+extern Datum call_constant(Expression *expression, bool *null);
+
+/* Computes the result from the arguments' results. */
+extern void call_step(Expression *expression, int count);
+
+/* Computes it from its only column, unless that has too many distinct values to remember. */
+extern bool call_look_up_whole(Expression *expression, Vector *column, int count);
+
+#endif

@@ -1,0 +1,61 @@
+/* Other views of a vector's values. Each lasts as long as the vector's contents do. */
+#ifndef CACHEMGR_VECTOR_CONVERT_H
+#define CACHEMGR_VECTOR_CONVERT_H
+
+#include "fmgr.h"
+
+#include "vector/vector.h"
+
+extern const int64 *vector_datums(Vector *vector);
+
+/* One row that is not null. May allocate. */
+extern Datum vector_datum(Vector *vector, int row);
+
+/* Numerics as flat scaled integers, or NULL if one of them has no such form. */
+extern Vector *vector_decimals(Vector *vector);
+
+/* A flat vector's scaled integers at a scale no smaller, in `room` if need be; NULL if too large.
+ */
+extern const int64 *decimals_at_scale(Vector *decimals, int scale, int count, int64 *room);
+
+/* Floats of either width. */
+extern const double *vector_doubles(Vector *vector);
+
+/* Integers that are equal and sort as the floats do. */
+extern const int64 *vector_float_ordinals(Vector *vector);
+
+/* Whether the values lie within these limits, which may take a closer look at them. */
+static inline bool
+vector_within(Vector *vector, int64 min, int64 max)
+{
+	if (vector->min < min || vector->max > max)
+		vector_tighten(vector);
+	return vector->min >= min && vector->max <= max;
+}
+
+static inline int
+vector_display_scale(const Vector *decimals, int row)
+{
+	return decimals->display != NULL ? (int) decimals->display[row] : decimals->scale;
+}
+
+/* The numeric for an integer at `scale` that shows fewer places. */
+static inline Datum
+numeric_shown(int64 integer, int scale, int display)
+{
+	return decimal_to_numeric(display < scale ? integer / powers_of_ten[scale - display] : integer,
+							  display);
+}
+
+/* A variable-length value's data. One that comes from the heap may have to be detoasted. */
+static inline const struct varlena *
+varlena_of(int64 datum)
+{
+	struct varlena *value = (struct varlena *) datum;
+
+	return unlikely(VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value))
+			   ? PG_DETOAST_DATUM_PACKED(datum)
+			   : value;
+}
+
+#endif

@@ -1,0 +1,409 @@
+#include "postgres.h"
+
+#include "port/pg_bitutils.h"
+
+#include "common/hash.h"
+#include "common/simd.h"
+#include "vector/groups.h"
+
+/* Laying the array out again visits every group. */
+#define MAX_LAYOUTS 48
+
+/* The array covers `span` values of a key from `base`, and then NULL if there has been one. */
+typedef struct KeyRange
+{
+	int64 min; /* of the keys so far */
+	int64 max;
+	bool has_null;
+	int64 base;
+	int64 span;
+	int64 width; /* the span, and a place for NULL */
+} KeyRange;
+
+struct GroupTable
+{
+	MemoryContext context;
+	int nkeys;
+	int count;
+	int capacity;
+	int64 *keys;   /* group by group; 0 for NULL */
+	uint32 *nulls; /* a bit for each key; NULL until there is one */
+
+	int64 max_slots;
+	int layouts;
+	int32 *slots; /* a group plus 1 */
+
+	uint64
+		*buckets; /* the upper half of a hash, then a group plus 1; NULL while there is an array */
+	int shift;
+
+	KeyRange ranges[FLEXIBLE_ARRAY_MEMBER];
+};
+
+void *
+groups_grow_array(void *array, Size width, int from, int to, MemoryContext context)
+{
+	if (array == NULL)
+		return MemoryContextAllocExtended(context, to * width, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	array = repalloc_huge(array, to * width);
+	memset((char *) array + from * width, 0, (to - from) * width);
+	return array;
+}
+
+GroupTable *
+groups_create(int nkeys, int64 max_slots)
+{
+	GroupTable *table = palloc0(offsetof(GroupTable, ranges) + nkeys * sizeof(KeyRange));
+
+	table->context = CurrentMemoryContext;
+	table->nkeys = nkeys;
+	table->max_slots = max_slots;
+	for (int key = 0; key < nkeys; key++)
+		table->ranges[key] = (KeyRange){PG_INT64_MAX, PG_INT64_MIN};
+	return table;
+}
+
+int
+groups_count(const GroupTable *table)
+{
+	return table->count;
+}
+
+static inline uint32
+nulls_of(const GroupTable *table, int64 group)
+{
+	return table->nulls != NULL ? table->nulls[group] : 0;
+}
+
+static pg_noinline void
+grow(GroupTable *table)
+{
+	int capacity = Max(table->capacity * 2, 64);
+
+	table->keys = groups_grow_array(table->keys, table->nkeys * sizeof(int64), table->capacity,
+									capacity, table->context);
+	if (table->nulls != NULL)
+		table->nulls = groups_grow_array(table->nulls, sizeof(uint32), table->capacity, capacity,
+										 table->context);
+	table->capacity = capacity;
+}
+
+static inline int32
+add_group(GroupTable *table, Vector **keys, int row)
+{
+	int group = table->count++;
+
+	if (unlikely(group == table->capacity))
+		grow(table);
+	for (int key = 0; key < table->nkeys; key++)
+		if (!vector_is_null(keys[key], row))
+			table->keys[(Size) group * table->nkeys + key] = keys[key]->values[row];
+		else
+		{
+			if (table->nulls == NULL)
+				table->nulls =
+					groups_grow_array(NULL, sizeof(uint32), 0, table->capacity, table->context);
+			table->nulls[group] |= 1U << key;
+		}
+	return group;
+}
+
+static inline uint64
+mix(uint64 hash, uint64 key)
+{
+	hash = (hash ^ key ^ key >> 32) * GOLDEN_MULTIPLIER;
+	return (hash ^ hash >> 29) * GOLDEN_MULTIPLIER;
+}
+
+static inline void
+put_bucket(GroupTable *table, uint64 bucket)
+{
+	uint64 mask = PG_UINT64_MAX >> table->shift;
+	uint64 place = bucket >> table->shift;
+
+	while (table->buckets[place] != 0)
+		place = (place + 1) & mask;
+	table->buckets[place] = bucket;
+}
+
+/* A hash's upper bits choose the bucket, so moving to a larger table runs through both in order. */
+static void
+make_buckets(GroupTable *table, int64 groups)
+{
+	uint64 *old = table->buckets;
+	uint64 old_size = old != NULL ? (PG_UINT64_MAX >> table->shift) + 1 : 0;
+	uint64 size = pg_nextpower2_64(groups * 2);
+
+	table->buckets = MemoryContextAllocExtended(table->context, size * sizeof(uint64),
+												MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	table->shift = 64 - pg_leftmost_one_pos64(size);
+	for (uint64 i = 0; i < old_size; i++)
+		if (old[i] != 0)
+			put_bucket(table, old[i]);
+	for (int group = 0; old == NULL && group < table->count; group++)
+	{
+		uint64 hash = 0;
+
+		for (int key = 0; key < table->nkeys; key++)
+			hash = mix(hash, table->keys[(Size) group * table->nkeys + key]);
+		put_bucket(table, hash >> 32 << 32 | (group + 1));
+	}
+	if (old != NULL || table->slots != NULL)
+		pfree(old != NULL ? (void *) old : table->slots);
+	table->slots = NULL;
+}
+
+static inline bool
+has_keys(const GroupTable *table, int64 group, Vector **keys, int nkeys, int row, bool has_nulls)
+{
+	uint32 nulls = 0;
+
+	for (int key = 0; key < nkeys; key++)
+		if (has_nulls && vector_is_null(keys[key], row))
+			nulls |= 1U << key;
+		else if (table->keys[group * nkeys + key] != keys[key]->values[row])
+			return false;
+	return !has_nulls || nulls_of(table, group) == nulls;
+}
+
+static pg_attribute_always_inline void
+probe(GroupTable *table, Vector **keys, int nkeys, bool has_nulls, const uint64 *hashes, bool add,
+	  Groups *found, int count)
+{
+	uint64 *buckets = table->buckets;
+	int shift = table->shift;
+	uint64 mask = PG_UINT64_MAX >> shift;
+
+	for (int i = 0; i < count; i++)
+	{
+		uint64 place = hashes[i] >> shift;
+		uint64 bucket;
+
+		while ((bucket = buckets[place]) != 0 &&
+			   ((bucket ^ hashes[i]) >> 32 != 0 ||
+				!has_keys(table, (uint32) bucket - 1, keys, nkeys, i, has_nulls)))
+			place = (place + 1) & mask;
+		if (bucket == 0 && add)
+			bucket = buckets[place] = hashes[i] >> 32 << 32 | (add_group(table, keys, i) + 1);
+		found->missing += bucket == 0;
+		found->ids[i] = (int32) bucket - 1;
+	}
+}
+
+VECTORIZED static void
+find_hashed(GroupTable *table, Vector **keys, int count, bool add, Groups *found)
+{
+	uint64 hashes[WINDOW_ROWS];
+	bool has_nulls = table->nulls != NULL;
+
+	if (table->buckets == NULL ||
+		(add && (uint64) (table->count + count) * 3 / 2 > PG_UINT64_MAX >> table->shift))
+		make_buckets(table, table->count + count);
+	memset(hashes, 0, count * sizeof(uint64));
+	for (int key = 0; key < table->nkeys; key++)
+	{
+		const int64 *values = keys[key]->values;
+		const bool *nulls = keys[key]->nulls;
+
+		has_nulls |= nulls != NULL;
+		for (int i = 0; i < count; i++)
+			hashes[i] =
+				mix(hashes[i], nulls != NULL ? values[i] & ((int64) nulls[i] - 1) : values[i]);
+	}
+
+	/* Loads that do not wait for each other, for a table that is larger than the cache. */
+	for (int i = 0; table->count > 16 * 1024 && i < count; i++)
+		__builtin_prefetch(&table->buckets[hashes[i] >> table->shift]);
+	for (int i = 0; table->count > 16 * 1024 && i < count; i++)
+		__builtin_prefetch(
+			&table->keys[((Size) (uint32) table->buckets[hashes[i] >> table->shift] - 1) *
+						 table->nkeys]);
+
+	if (table->nkeys == 1 && !has_nulls)
+		probe(table, keys, 1, false, hashes, add, found, count);
+	else if (table->nkeys == 2 && !has_nulls)
+		probe(table, keys, 2, false, hashes, add, found, count);
+	else
+		probe(table, keys, table->nkeys, true, hashes, add, found, count);
+}
+
+static bool
+covers(const KeyRange *range, const Vector *keys)
+{
+	return keys->min >= range->base &&
+		   (uint64) keys->max - (uint64) range->base < (uint64) range->span &&
+		   (keys->nulls == NULL || range->width > range->span);
+}
+
+/* Gives each key its range and `spare` quarters more. Returns the slots that this needs, or 0. */
+static int64
+plan_slots(GroupTable *table, int spare)
+{
+	int64 slots = 1;
+
+	for (KeyRange *range = table->ranges; range < table->ranges + table->nkeys; range++)
+	{
+		uint64 span = (uint64) range->max - (uint64) range->min;
+		int64 room;
+
+		if (span >= (uint64) table->max_slots || range->min < PG_INT64_MIN / 2)
+			return 0;
+		room = (int64) span * spare / 4;
+		range->base = range->min - room / 4;
+		range->span = (int64) span + 1 + room;
+		range->width = range->span + range->has_null;
+		if ((slots *= range->width) > table->max_slots)
+			return 0;
+	}
+	return slots;
+}
+
+static bool
+lay_out(GroupTable *table)
+{
+	int64 slots = 0;
+
+	for (int spare = table->layouts < 2 ? 1 : 4; slots == 0 && spare >= 0; spare -= 1 + spare / 2)
+		slots = plan_slots(table, spare);
+	if (slots == 0 || table->layouts++ == MAX_LAYOUTS)
+		return false;
+	if (table->slots != NULL)
+		pfree(table->slots);
+	table->slots = groups_grow_array(NULL, sizeof(int32), 0, (int) slots, table->context);
+	for (int group = 0; group < table->count; group++)
+	{
+		int64 slot = 0;
+
+		for (int key = 0; key < table->nkeys; key++)
+		{
+			const KeyRange *range = &table->ranges[key];
+
+			slot = slot * range->width +
+				   (nulls_of(table, group) >> key & 1
+						? range->span
+						: table->keys[(Size) group * table->nkeys + key] - range->base);
+		}
+		table->slots[slot] = group + 1;
+	}
+	return true;
+}
+
+/* False if the keys no longer fit an array. */
+static bool
+cover_keys(GroupTable *table, Vector **keys)
+{
+	bool is_covered = table->slots != NULL;
+
+	for (int key = 0; key < table->nkeys; key++)
+	{
+		KeyRange *range = &table->ranges[key];
+
+		if (!covers(range, keys[key]) &&
+			(uint64) keys[key]->max - (uint64) keys[key]->min >= (uint64) table->max_slots / 4)
+			vector_tighten(keys[key]);
+		is_covered = is_covered && covers(range, keys[key]);
+		range->min = Min(range->min, keys[key]->min);
+		range->max = Max(range->max, keys[key]->max);
+		range->has_null |= keys[key]->nulls != NULL;
+	}
+	return is_covered || lay_out(table);
+}
+
+/* Keys that the array does not cover get a negative slot. */
+VECTORIZED static void
+locate_slots(const GroupTable *table, Vector **keys, int count, int32 *pg_restrict slots)
+{
+	memset(slots, 0, count * sizeof(int32));
+	for (int key = 0; key < table->nkeys; key++)
+	{
+		const KeyRange *range = &table->ranges[key];
+		const int64 *values = keys[key]->values;
+		const bool *nulls = keys[key]->nulls;
+		uint64 base = range->base;
+		uint64 span = range->span;
+		int32 width = (int32) range->width;
+
+		if (nulls == NULL && key == 0 && covers(range, keys[key]))
+		{
+			for (int i = 0; i < count; i++)
+				slots[i] = (int32) (values[i] - base);
+			continue;
+		}
+		for (int i = 0; i < count; i++)
+		{
+			bool is_null = nulls != NULL && nulls[i];
+			uint64 offset = is_null ? span : values[i] - base;
+			bool is_inside = (offset < (is_null ? (uint64) width : span)) & (slots[i] >= 0);
+
+			slots[i] = is_inside ? slots[i] * width + (int32) offset : -1;
+		}
+	}
+}
+
+static void
+find_in_array(GroupTable *table, Vector **keys, int count, bool add, Groups *found)
+{
+	int32 *pg_restrict ids = found->ids;
+	int32 *pg_restrict slots = table->slots;
+	int missing = 0;
+
+	locate_slots(table, keys, count, ids);
+	if (add)
+#pragma GCC unroll 4
+		for (int i = 0; i < count; i++)
+		{
+			if (unlikely(slots[ids[i]] == 0))
+				slots[ids[i]] = add_group(table, keys, i) + 1;
+			ids[i] = slots[ids[i]] - 1;
+		}
+	else
+#pragma GCC unroll 4
+		for (int i = 0; i < count; i++)
+		{
+			/* Without a branch, which would be as hard to predict as the join. */
+			int32 outside = ids[i] >> 31;
+
+			ids[i] = (slots[ids[i] & ~outside] - 1) | outside;
+			missing += ids[i] < 0;
+		}
+	found->missing = missing;
+}
+
+VECTORIZED void
+groups_find(GroupTable *table, Vector **keys, int count, bool add, Groups *found)
+{
+	int looked_up;
+
+	found->count = count;
+	found->missing = 0;
+	found->is_one = true;
+	for (int key = 0; key < table->nkeys && found->is_one; key++)
+	{
+		const int64 *values = keys[key]->values;
+
+		if (values[0] == values[count / 2] && values[0] == values[count - 1])
+			vector_tighten(keys[key]);
+		found->is_one = keys[key]->min == keys[key]->max && keys[key]->nulls == NULL;
+	}
+	looked_up = found->is_one ? 1 : count;
+
+	if (table->buckets == NULL && (add ? cover_keys(table, keys) : table->slots != NULL))
+		find_in_array(table, keys, looked_up, add, found);
+	else
+		find_hashed(table, keys, looked_up, add, found);
+
+	if (!found->is_one)
+		return;
+	for (int32 i = 1, id = found->ids[0]; i < count; i++)
+		found->ids[i] = id;
+	found->missing *= count;
+}
+
+void
+groups_key(const GroupTable *table, int key, const int64 *groups, int count, Vector *out)
+{
+	vector_reset_for_put(out, count);
+	for (int i = 0; i < count; i++)
+		vector_put(out, i, table->keys[groups[i] * table->nkeys + key],
+				   nulls_of(table, groups[i]) >> key & 1);
+}

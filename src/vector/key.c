@@ -1,0 +1,336 @@
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_type_d.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/uuid.h"
+
+#include "common/hash.h"
+#include "vector/convert.h"
+#include "vector/key.h"
+#include "vector/memo.h"
+
+#define UNKNOWN_NUMBER (-1)
+
+/* Numerics that are scaled integers within this stand for themselves; numbers come below it. */
+#define LARGEST_DECIMAL (PG_INT64_MAX / 2)
+
+typedef enum KeyForm
+{
+	KEY_INTEGER,
+	KEY_FLOAT,
+	KEY_NUMERIC,
+	KEY_BYTES,
+	KEY_TYPED
+} KeyForm;
+
+typedef struct Numbered
+{
+	Datum value;
+	uint32 hash;
+	uint32 number : 31;
+	uint32 status : 1;
+} Numbered;
+
+struct KeyCoder
+{
+	KeyForm form;
+	Oid collation;
+	FmgrInfo hash;
+	FmgrInfo equal;
+	int scale;
+	Vector *like;
+	Vector *integers;
+
+	MemoryContext context;
+	struct numbered_hash *numbers;
+	Vector *values; /* by number */
+	Memo *memo;
+	uint64 epoch;
+
+	/* What the memo is working on. */
+	Vector *keys;
+	bool adds;
+};
+
+static inline uint32
+hash_value(KeyCoder *coder, Datum value)
+{
+	if (coder->form != KEY_BYTES)
+		return DatumGetUInt32(FunctionCall1Coll(&coder->hash, coder->collation, value));
+	return coder->like->typlen > 0 ? hash_quickly(DatumGetPointer(value), UUID_LEN)
+								   : hash_quickly(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value));
+}
+
+static inline bool
+equal_values(KeyCoder *coder, Datum a, Datum b)
+{
+	if (coder->form != KEY_BYTES)
+		return DatumGetBool(FunctionCall2Coll(&coder->equal, coder->collation, a, b));
+	if (coder->like->typlen > 0)
+		return memcmp(DatumGetPointer(a), DatumGetPointer(b), UUID_LEN) == 0;
+	return VARSIZE_ANY_EXHDR(a) == VARSIZE_ANY_EXHDR(b) &&
+		   memcmp(VARDATA_ANY(a), VARDATA_ANY(b), VARSIZE_ANY_EXHDR(a)) == 0;
+}
+
+#define SH_PREFIX numbered
+#define SH_ELEMENT_TYPE Numbered
+#define SH_KEY_TYPE Datum
+#define SH_KEY value
+#define SH_HASH_KEY(table, value) hash_value((table)->private_data, value)
+#define SH_EQUAL(table, a, b) equal_values((table)->private_data, a, b)
+#define SH_STORE_HASH
+#define SH_GET_HASH(table, entry) (entry)->hash
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+#include "utils/fmgrprotos.h"
+
+static KeyForm
+form_of(TypeClass class, Oid equality, Oid collation)
+{
+	Oid function = get_opcode(equality);
+
+	if (equality >= FirstUnpinnedObjectId)
+		return KEY_TYPED;
+	if (class == CLASS_INTEGER || class == CLASS_ORDERED || class == CLASS_ENUM)
+		return KEY_INTEGER;
+	if (class == CLASS_FLOAT || class == CLASS_NUMERIC)
+		return class == CLASS_FLOAT ? KEY_FLOAT : KEY_NUMERIC;
+	return function == F_UUID_EQ || function == F_BYTEAEQ ||
+				   (function == F_TEXTEQ && OidIsValid(collation) &&
+					get_collation_isdeterministic(collation))
+			   ? KEY_BYTES
+			   : KEY_TYPED;
+}
+
+bool
+key_equality_is_usable(Oid equality)
+{
+	Oid left;
+	Oid right;
+
+	op_input_types(equality, &left, &right);
+	return left == right ||
+		   (equality < FirstUnpinnedObjectId && type_class(left) == CLASS_INTEGER &&
+			type_class(right) == CLASS_INTEGER);
+}
+
+KeyCoder *
+key_coder_create(KeyType type)
+{
+	KeyCoder *coder = palloc0(sizeof(KeyCoder));
+	Oid hash;
+	Oid same_hash;
+
+	coder->like = vector_create(type.type);
+	coder->integers = vector_create(INT8OID);
+	coder->form = form_of(coder->like->class, type.equality, type.collation);
+	coder->collation = type.collation;
+	if (coder->form != KEY_NUMERIC && coder->form != KEY_TYPED)
+		return coder;
+	if (!get_op_hash_functions(type.equality, &hash, &same_hash))
+		elog(ERROR, "could not find hash function for hash operator %u", type.equality);
+	fmgr_info(hash, &coder->hash);
+	fmgr_info(get_opcode(type.equality), &coder->equal);
+	return coder;
+}
+
+void
+key_coder_restart(KeyCoder *coder, MemoryContext context)
+{
+	coder->context = context;
+	coder->numbers = NULL;
+	coder->scale = AS_DATUMS;
+	coder->epoch++;
+}
+
+static Datum
+plain_value(KeyCoder *coder, Vector *keys, int row)
+{
+	Datum value = vector_datum(keys, row);
+
+	return coder->like->typlen == -1 ? PointerGetDatum(varlena_of((int64) value)) : value;
+}
+
+static void
+start_numbering(KeyCoder *coder)
+{
+	MemoryContext caller = MemoryContextSwitchTo(coder->context);
+
+	coder->numbers = numbered_create(coder->context, 32, coder);
+	coder->values = vector_create_like(coder->like);
+	vector_reset_for_put(coder->values, 0);
+	MemoryContextSwitchTo(caller);
+}
+
+static inline int64
+number_of(KeyCoder *coder, Datum value, uint32 hash)
+{
+	Numbered *entry;
+	bool found;
+
+	if (!coder->adds)
+	{
+		entry = numbered_lookup_hash(coder->numbers, value, hash);
+		return entry != NULL ? entry->number : UNKNOWN_NUMBER;
+	}
+	entry = numbered_insert_hash(coder->numbers, value, hash, &found);
+	if (!found)
+	{
+		entry->number = coder->values->count;
+		vector_append(coder->values, value, false, coder->context);
+		entry->value = coder->values->values[entry->number];
+	}
+	return entry->number;
+}
+
+static Datum
+number_of_row(void *argument, int row, bool *null)
+{
+	KeyCoder *coder = argument;
+	Datum value;
+
+	*null = false;
+	if (vector_is_null(coder->keys, row))
+		return 0;
+	value = plain_value(coder, coder->keys, row);
+	return number_of(coder, value, hash_value(coder, value));
+}
+
+/* In steps, so that the table's cache misses overlap. */
+static void
+number_each_row(KeyCoder *coder, Vector *keys, int count)
+{
+	int64 *numbers = vector_own_values(coder->integers);
+	uint32 hashes[WINDOW_ROWS];
+
+	for (int i = 0; i < count; i++)
+	{
+		if (vector_is_null(keys, i))
+			continue;
+		numbers[i] = (int64) plain_value(coder, keys, i);
+		hashes[i] = hash_value(coder, numbers[i]);
+		__builtin_prefetch(&coder->numbers->data[hashes[i] & coder->numbers->sizemask]);
+	}
+	for (int i = 0; i < count; i++)
+		numbers[i] = vector_is_null(keys, i) ? 0 : number_of(coder, numbers[i], hashes[i]);
+}
+
+static void
+number_values(KeyCoder *coder, Vector *keys, int count)
+{
+	if (keys->dictionary == NULL)
+		number_each_row(coder, keys, count);
+	else
+	{
+		if (coder->memo == NULL)
+			coder->memo = memo_create(coder->integers, number_of_row, coder, coder->like->context);
+		coder->keys = keys;
+		memo_apply(coder->memo, keys, 1, coder->epoch, count, coder->integers);
+		vector_flatten(coder->integers);
+	}
+	coder->integers->min = coder->adds ? 0 : UNKNOWN_NUMBER;
+	coder->integers->max = Max(coder->values->count - 1, 0);
+}
+
+/* A numeric as an integer at the scale, however many places it shows. */
+static bool
+exactly_at_scale(Datum numeric, int scale, int64 *integer)
+{
+	int own;
+
+	if (!decimal_from_numeric(DatumGetPointer(numeric), integer, &own) &&
+		!decimal_from_numeric(DatumGetPointer(DirectFunctionCall1(numeric_trim_scale, numeric)),
+							  integer, &own))
+		return false;
+	if (own > scale && *integer % powers_of_ten[own - scale] != 0)
+		return false;
+	if (own > scale)
+		*integer /= powers_of_ten[own - scale];
+	else if (__builtin_mul_overflow(*integer, powers_of_ten[scale - own], integer))
+		return false;
+	return *integer >= -LARGEST_DECIMAL && *integer <= LARGEST_DECIMAL;
+}
+
+static void
+code_numerics(KeyCoder *coder, Vector *keys, int count)
+{
+	Vector *decimals = vector_decimals(keys);
+	int64 *integers = vector_own_values(coder->integers);
+
+	if (coder->scale == AS_DATUMS)
+		coder->scale = decimals != NULL ? decimals->scale : 0;
+	if (decimals != NULL && decimals->scale <= coder->scale)
+	{
+		int64 factor = powers_of_ten[coder->scale - decimals->scale];
+
+		if (vector_within(decimals, -LARGEST_DECIMAL / factor, LARGEST_DECIMAL / factor))
+		{
+			coder->integers->values = decimals_at_scale(decimals, coder->scale, count, integers);
+			coder->integers->min = decimals->min * factor;
+			coder->integers->max = decimals->max * factor;
+			return;
+		}
+	}
+	for (int i = 0; i < count; i++)
+	{
+		Datum value = vector_is_null(keys, i) ? 0 : plain_value(coder, keys, i);
+
+		integers[i] = 0;
+		if (value != 0 && !exactly_at_scale(value, coder->scale, &integers[i]))
+			integers[i] = PG_INT64_MIN + 1 + number_of(coder, value, hash_value(coder, value));
+	}
+}
+
+Vector *
+key_integers(KeyCoder *coder, Vector *keys, int count, bool add)
+{
+	if (coder->form == KEY_INTEGER)
+		return vector_flatten(keys);
+	if (coder->form != KEY_FLOAT && coder->numbers == NULL)
+		start_numbering(coder);
+	coder->adds = add;
+	vector_reset(coder->integers, count);
+	if (coder->form == KEY_FLOAT)
+		coder->integers->values = vector_float_ordinals(keys);
+	else if (coder->form == KEY_NUMERIC)
+		code_numerics(coder, keys, count);
+	else
+		number_values(coder, keys, count);
+	coder->integers->nulls = keys->nulls;
+	return coder->integers;
+}
+
+void
+key_hash(KeyCoder *coder, Vector *keys, int count, uint64 *hashes)
+{
+	const int64 *integers =
+		coder->form < KEY_BYTES ? key_integers(coder, keys, count, false)->values : NULL;
+
+	for (int i = 0; i < count; i++)
+		if (vector_is_null(keys, i))
+			hashes[i] = hash_mix(hashes[i], 1);
+		else if (integers == NULL || (coder->form == KEY_NUMERIC && integers[i] < -LARGEST_DECIMAL))
+			hashes[i] = hash_mix(hashes[i], hash_value(coder, plain_value(coder, keys, i)));
+		else
+			hashes[i] = hash_mix(hashes[i], integers[i]);
+}
+
+bool
+key_is_restorable(const KeyCoder *coder)
+{
+	return coder->form == KEY_INTEGER || coder->form == KEY_BYTES;
+}
+
+void
+key_restore(KeyCoder *coder, Vector *integers)
+{
+	int64 *values = vector_own_values(integers);
+
+	for (int i = 0; coder->form == KEY_BYTES && i < integers->count; i++)
+		if (!vector_is_null(integers, i))
+			values[i] = coder->values->values[values[i]];
+}
