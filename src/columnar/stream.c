@@ -27,14 +27,15 @@ packed_size(int nitems, int width)
 	return offsetof(IntStream, words) + ((uint64) nitems * width + 63) / 64 * sizeof(uint64);
 }
 
-/* Switches the plan to items from "low" to "high", if that is smaller. */
+/* Switches the plan to items from "low" to "high", if that is much smaller. */
 static void
 consider(IntStreamPlan *plan, IntStreamKind kind, int nitems, int64 low, int64 high, Size extra)
 {
 	int width = intstream_width(wrapping_difference(high, low));
 	Size size = packed_size(nitems, width) + extra;
 
-	if (size >= plan->size)
+	/* The others are slower to read. */
+	if (kind == STREAM_PACKED ? size >= plan->size : size >= plan->size - plan->size / 3)
 		return;
 	plan->kind = kind;
 	plan->base = low;
@@ -65,7 +66,6 @@ intstream_plan(const int64 *values, int count, bool packed_only)
 
 	IntStreamPlan plan = {.size = SIZE_MAX, .min = min, .max = max};
 
-	/* Ties go to the earlier kind, which is the quicker to read. */
 	consider(&plan, STREAM_PACKED, count, min, max, 0);
 	if (!packed_only && nruns > 1)
 	{

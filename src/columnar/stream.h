@@ -47,9 +47,9 @@ typedef struct IntStreamPlan
 typedef struct IntStreamPlace
 {
 	int row;
-	int run; /* the next to unpack */
-	int run_left;
-	int64 value; /* of the row before */
+	int run;
+	int run_used; /* how many of its rows come before */
+	int64 value;  /* of the row before, for deltas */
 } IntStreamPlace;
 
 /* Deltas and runs are read in order, so it remembers both ends of the last read. */

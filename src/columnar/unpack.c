@@ -14,6 +14,9 @@
 #define MAX_LOADED_WIDTH 57
 #endif
 
+#define RUNS_AT_ONCE 64
+#define SHORT_RUN 16
+
 typedef uint64 Lanes __attribute__((vector_size(32), aligned(8)));
 
 static inline uint64
@@ -53,6 +56,25 @@ unpack_eights(const IntStream *stream, int first, int count, int64 *values, int 
 		}
 }
 
+/* One word holds all eight. */
+static pg_attribute_always_inline void
+unpack_narrow(const IntStream *stream, int first, int count, int64 *pg_restrict values)
+{
+	uint64 width = stream->width;
+	const char *bytes = (const char *) stream->words + first / 8 * width;
+	uint64 mask = (UINT64CONST(1) << width) - 1;
+	uint64 base = stream->base;
+
+	for (int i = 0; i < count; i += 8, bytes += width)
+	{
+		uint64 word = load_word(bytes);
+
+#pragma GCC unroll 1
+		for (uint64 j = 0; j < 8; j++)
+			values[i + j] = (int64) ((word >> j * width & mask) + base);
+	}
+}
+
 VECTORIZED static void
 fill(int64 *values, int count, uint64 first, uint64 step)
 {
@@ -69,7 +91,9 @@ unpack(const IntStream *stream, int first, int count, int64 *values)
 
 	for (int i = 0; i < head; i++)
 		values[i] = intstream_item(stream, first + i);
-	if (body > 0 && width <= 16)
+	if (body > 0 && width <= 8)
+		unpack_narrow(stream, first + head, body, values + head);
+	else if (body > 0 && width <= 16)
 		unpack_eights(stream, first + head, body, values + head, 4);
 	else if (body > 0 && width <= 28)
 		unpack_eights(stream, first + head, body, values + head, 2);
@@ -102,27 +126,43 @@ unpack_chosen(const IntStream *stream, int first, const uint16 *positions, int c
 }
 
 /* Without "values", only moves on. */
-static void
+VECTORIZED static void
 read_runs(const IntStream *stream, IntStreamPlace *place, int64 *values, int count)
 {
-	const IntStream *lengths = intstream_run_lengths(stream);
+	const IntStream *all_lengths = intstream_run_lengths(stream);
+	int64 lengths[RUNS_AT_ONCE];
+	int64 run_values[RUNS_AT_ONCE];
+	int64 done = -place->run_used;
 
-	for (int done = 0, taken; done < count; done += taken)
+	while (done < count)
 	{
-		if (place->run_left == 0)
+		int nruns = Min(stream->nitems - place->run, RUNS_AT_ONCE);
+
+		unpack(all_lengths, place->run, nruns, lengths);
+		if (values != NULL)
+			unpack(stream, place->run, nruns, run_values);
+		for (int i = 0; i < nruns; i++)
 		{
-			place->value = intstream_item(stream, place->run);
-			place->run_left = intstream_item(lengths, place->run++);
+			int64 start = Max(done, 0);
+			int64 end = done + lengths[i];
+
+			/* Most runs are short, and writing too many is quicker than a loop. */
+			if (values != NULL && lengths[i] <= SHORT_RUN && start + SHORT_RUN <= count)
+				for (int j = 0; j < SHORT_RUN; j++)
+					values[start + j] = run_values[i];
+			else if (values != NULL)
+				fill(values + start, (int) (Min(end, count) - start), run_values[i], 0);
+			if (end >= count)
+			{
+				place->run += i + (end == count);
+				place->run_used = end == count ? 0 : (int) (count - done);
+				place->row += count;
+				return;
+			}
+			done = end;
 		}
-		taken = Min(place->run_left, count - done);
-		place->run_left -= taken;
-		if (values != NULL && taken >= 16)
-			fill(values + done, taken, place->value, 0);
-		else if (values != NULL)
-			for (int i = 0; i < taken; i++)
-				values[done + i] = place->value;
+		place->run += nruns;
 	}
-	place->row += count;
 }
 
 static void
@@ -148,7 +188,7 @@ read_in_order(IntStreamCursor *cursor, int first, int64 *values, int count)
 	else if (first < place->row)
 		*place = cursor->before;
 
-	if (stream->kind == STREAM_RUNS)
+	if (stream->kind == STREAM_RUNS && first > place->row)
 		read_runs(stream, place, NULL, first - place->row);
 	while (place->row < first)
 	{
@@ -160,6 +200,17 @@ read_in_order(IntStreamCursor *cursor, int first, int64 *values, int count)
 	(stream->kind == STREAM_RUNS ? read_runs : read_deltas)(stream, place, values, count);
 }
 
+/* A column's part of a batch is too short for the processor to see what is coming. */
+static inline void
+prefetch_after(const IntStream *stream, int first)
+{
+	const char *bytes = (const char *) stream->words;
+	Size end = (Size) Min(first + 2 * STREAM_SPAN, stream->nitems) * stream->width / 8;
+
+	for (Size at = (Size) (first + STREAM_SPAN) * stream->width / 8; at < end; at += 64)
+		__builtin_prefetch(bytes + at, 0, 2);
+}
+
 void
 intstream_read(IntStreamCursor *cursor, int first, const uint16 *positions, int count,
 			   int64 *values)
@@ -169,6 +220,8 @@ intstream_read(IntStreamCursor *cursor, int first, const uint16 *positions, int 
 
 	if (count == 0)
 		return;
+	if (stream->kind != STREAM_RUNS && (positions == NULL ? count : count * 16) >= STREAM_SPAN / 2)
+		prefetch_after(stream, first);
 	if (stream->kind == STREAM_PACKED && positions != NULL)
 		unpack_chosen(stream, first, positions, count, values);
 	else if (stream->kind == STREAM_PACKED)

@@ -1,11 +1,14 @@
 /* GROUP BY, aggregates and DISTINCT over windows. */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
+#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
 #include "common/settings.h"
@@ -18,6 +21,7 @@
 #define STEPS_OF_KEY 2
 #define STEPS_OF_AGGREGATE 1.5
 #define STEPS_OF_NEW_GROUP 8
+#define ASSUMED_BUCKETS 200
 
 /* Its custom_private is the plan's, and then these. */
 enum
@@ -89,15 +93,30 @@ collect_aggregates(Node *node, List **aggregates)
 	return !accumulator_supports((Aggref *) node);
 }
 
+/* The planner takes an expression to have as many values as its column, but these make buckets. */
 static double
 group_count(const Request *request, const Path *input)
 {
 	List *targets = make_tlist_from_pathtarget(input->pathtarget);
+	List *others = NIL;
+	double buckets = 1;
+	ListCell *cell;
 
-	return request->keys == NIL
-			   ? 1
-			   : estimate_num_groups(request->root, get_sortgrouplist_exprs(request->keys, targets),
-									 input->rows, NULL, NULL);
+	foreach(cell, get_sortgrouplist_exprs(request->keys, targets))
+	{
+		Node *key = lfirst(cell);
+
+		if (IsA(key, CaseExpr) ||
+			((IsA(key, FuncExpr) || IsA(key, OpExpr)) && !type_is_collatable(exprType(key))))
+			buckets *=
+				Min(estimate_num_groups(request->root, list_make1(key), input->rows, NULL, NULL),
+					buckets == 1 ? ASSUMED_BUCKETS : sqrt(ASSUMED_BUCKETS));
+		else
+			others = lappend(others, key);
+	}
+	return clamp_row_est(
+		Min(buckets * estimate_num_groups(request->root, others, input->rows, NULL, NULL),
+			input->rows));
 }
 
 /* NULL if there can be none. */

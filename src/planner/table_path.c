@@ -28,7 +28,7 @@
 #define STARTUP_PAGES 12
 
 /* A worker's start takes as long as a scan that costs several times parallel_setup_cost. */
-#define EXTRA_PARALLEL_SETUPS 4
+#define EXTRA_PARALLEL_SETUPS 3
 
 List **planned_table_scans;
 

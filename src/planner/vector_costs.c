@@ -2,10 +2,13 @@
 
 #include "access/transam.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
 #include "common/settings.h"
@@ -18,6 +21,9 @@
 #define KERNEL_SHARE 0.12
 
 #define STEPS_OF_SCAN 2
+
+/* A value that is passed by reference is compared, hashed or decompressed byte by byte. */
+#define BYTES_PER_STEP 4
 
 /* No other extension's flag is this high. */
 #define HANDS_ON_WINDOWS 0x40000000
@@ -71,10 +77,33 @@ stored_rows_cost(double rows)
 	return rows * cpu_tuple_cost * STORED_ROW_SHARE;
 }
 
+static double
+steps_of_wide_columns(PlannerInfo *root, const RelOptInfo *rel, List *expressions)
+{
+	RangeTblEntry *rte = planner_rt_fetch(rel->relid, root);
+	double steps = 0;
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause((Node *) expressions, PVC_RECURSE_PLACEHOLDERS))
+	{
+		Var *var = lfirst(cell);
+		int32 width =
+			rte->rtekind == RTE_RELATION && var->varno == rel->relid && var->vartype != NUMERICOID
+				? get_attavgwidth(rte->relid, var->varattno)
+				: 0;
+
+		steps += width > (int32) sizeof(Datum) ? (double) Min(width, 100) / BYTES_PER_STEP : 0;
+	}
+	return steps;
+}
+
 Cost
 stored_scan_cost(PlannerInfo *root, RelOptInfo *rel, double tuples, double rows)
 {
-	return kernel_cost(tuples, STEPS_OF_SCAN) +
+	List *conditions = extract_actual_clauses(rel->baserestrictinfo, false);
+
+	return kernel_cost(tuples, STEPS_OF_SCAN + steps_of_wide_columns(root, rel, conditions)) +
+		   kernel_cost(rows, steps_of_wide_columns(root, rel, rel->reltarget->exprs)) +
 		   vector_expression_cost(root, tuples, rel->baserestrictinfo) +
 		   stored_rows_cost(cachemgr.vectorize == VECTORIZE_OFF ? tuples : rows);
 }

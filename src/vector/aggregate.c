@@ -3,11 +3,13 @@
 #include "catalog/pg_operator_d.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
 #include "utils/memutils.h"
 
+#include "common/simd.h"
 #include "vector/accumulator.h"
 #include "vector/aggregate.h"
-#include "vector/branch.h"
+#include "vector/filter.h"
 #include "vector/grouper.h"
 #include "vector/spill.h"
 
@@ -52,13 +54,15 @@ Aggregate *
 aggregate_create(AggregateContext *context, Aggref *call, List *inputs)
 {
 	Aggregate *aggregate = palloc0(sizeof(Aggregate));
+	bool only_counts = call->aggfnoid == F_COUNT_ANY && call->aggdistinct == NIL;
 
 	aggregate->context = context;
 	aggregate->accumulator = accumulator_create(call, context->states);
 	aggregate->nargs = list_length(call->args);
 	aggregate->args = palloc(aggregate->nargs * sizeof(Expression *));
 	for (int i = 0; i < aggregate->nargs; i++)
-		aggregate->args[i] = expression_compile(context->evaluator, list_nth(inputs, i));
+		aggregate->args[i] = (only_counts ? expression_compile_nulls : expression_compile)(
+			context->evaluator, list_nth(inputs, i));
 	if (call->aggfilter != NULL)
 		aggregate->filter = expression_compile(context->evaluator, llast(inputs));
 	if (call->aggdistinct != NIL)
@@ -100,11 +104,11 @@ static void
 keep_own_counts(Aggregate *aggregate)
 {
 	AggregateContext *context = aggregate->context;
-	Size size = context->capacity * sizeof(int64);
 
 	if (aggregate->counts == NULL)
-		aggregate->counts =
-			memcpy(MemoryContextAllocHuge(context->states, size), context->rows, size);
+		aggregate->counts = memcpy(accumulator_grow_array(aggregate->accumulator, NULL,
+														  sizeof(int64), 0, context->capacity),
+								   context->rows, context->capacity * sizeof(int64));
 }
 
 static const int64 *
@@ -182,18 +186,16 @@ add_distinct(Aggregate *aggregate, const Groups *groups, Vector *values)
 }
 
 /* Returns the groups that are left, perhaps in `room`. */
-VECTORIZED static const Groups *
+static const Groups *
 drop_nulls(Aggregate *aggregate, const Groups *groups, Vector **argument, Groups *room)
 {
-	const bool *nulls = (*argument)->nulls;
-	int64 mask[WINDOW_ROWS];
+	uint64 bits[WINDOW_WORDS];
 	Rows all = {groups->count};
 	Subset present;
 	const Rows *rows;
 
-	for (int i = 0; i < groups->count; i++)
-		mask[i] = !nulls[i];
-	if ((rows = subset_choose(&present, &all, mask)) == &all)
+	bits_of_present((*argument)->nulls, groups->count, bits);
+	if ((rows = subset_choose_bits(&present, &all, bits)) == &all)
 		return groups;
 	keep_own_counts(aggregate);
 	groups_select(room, groups, rows->positions, rows->count);
@@ -217,11 +219,10 @@ aggregate_add(Aggregate *aggregate, const Rows *rows, const Groups *groups)
 		keep_own_counts(aggregate);
 	if (aggregate->filter != NULL)
 	{
-		int64 mask[WINDOW_ROWS];
+		uint64 bits[WINDOW_WORDS];
 
-		mask_of_truth(vector_flatten(expression_evaluate(aggregate->filter, rows)), rows->count,
-					  mask);
-		if ((rows = subset_choose(&passed, rows, mask))->count == 0)
+		condition_bits(aggregate->filter, rows, bits);
+		if ((rows = subset_choose_bits(&passed, rows, bits))->count == 0)
 			return;
 		if (rows->count < groups->count)
 		{

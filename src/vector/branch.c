@@ -43,8 +43,8 @@ VECTORIZED void
 mask_of_truth(const Vector *flat, int count, int64 *pg_restrict mask)
 {
 	const int64 *values = flat->values;
-	const bool *nulls = flat->nulls;
+	const uint8 *nulls = null_bytes(flat);
 
 	for (int i = 0; i < count; i++)
-		mask[i] = nulls != NULL ? (values[i] != 0) & !nulls[i] : values[i] != 0;
+		mask[i] = nulls != NULL ? (values[i] != 0) & (nulls[i] ^ 1) : values[i] != 0;
 }

@@ -35,7 +35,7 @@ take(int64 arm, const int64 *offered, int64 *pg_restrict pending, int64 *pg_rest
 	{
 		int64 takes = offered[i] & pending[i];
 
-		chosen[i] = takes ? arm : chosen[i];
+		chosen[i] |= arm & -takes;
 		pending[i] ^= takes;
 		taken += takes;
 	}
@@ -47,6 +47,7 @@ VECTORIZED static bool
 offer(Choice *choice, Arm *arm, const Rows *rows, const int64 *pending, int64 *pg_restrict offered)
 {
 	int count = rows->count;
+	const uint8 *nulls;
 
 	if (arm->condition == NULL)
 		memcpy(offered, pending, count * sizeof(int64));
@@ -65,9 +66,10 @@ offer(Choice *choice, Arm *arm, const Rows *rows, const int64 *pending, int64 *p
 		return true;
 	if ((arm->values = branch_evaluate(arm->value, rows, offered)) == NULL)
 		return false;
-	if (arm->unless_null && arm->values->nulls != NULL)
+	nulls = arm->unless_null ? null_bytes(arm->values) : NULL;
+	if (nulls != NULL)
 		for (int i = 0; i < count; i++)
-			offered[i] &= !arm->values->nulls[i];
+			offered[i] &= nulls[i] ^ 1;
 	return true;
 }
 
@@ -102,21 +104,21 @@ blend(Vector *result, Vector *from, const int64 *chosen, int64 arm, int count)
 {
 	int64 *pg_restrict out = (int64 *) result->values;
 	int64 *pg_restrict display = (int64 *) result->display;
-	bool *pg_restrict nulls = (bool *) result->nulls;
+	uint8 *pg_restrict nulls = (uint8 *) result->nulls;
 	bool is_scaled = result->scale != AS_DATUMS;
 	Vector *source = is_scaled ? vector_decimals(from) : from;
 	const int64 *values = is_scaled ? source->values : vector_datums(from);
 	const int64 *shown = source->display;
-	const bool *from_nulls = from->nulls;
+	const uint8 *from_nulls = null_bytes(from);
 	int64 scale = source->scale;
 	int64 factor = is_scaled ? powers_of_ten[result->scale - scale] : 1;
 
 	for (int i = 0; i < count; i++)
-		out[i] = chosen[i] == arm ? values[i] * factor : out[i];
+		out[i] |= (int64) ((uint64) values[i] * factor) & -(int64) (chosen[i] == arm);
 	if (display != NULL)
 		for (int i = 0; i < count; i++)
-			display[i] = chosen[i] != arm ? display[i] : shown != NULL ? shown[i] : scale;
-	if (from_nulls != NULL)
+			display[i] |= (shown != NULL ? shown[i] : scale) & -(int64) (chosen[i] == arm);
+	if (from_nulls != NULL && nulls != NULL)
 		for (int i = 0; i < count; i++)
 			nulls[i] |= (chosen[i] == arm) & from_nulls[i];
 }
@@ -137,7 +139,7 @@ merge_arms(Choice *choice, Vector *result, const int64 *chosen, int count)
 
 		if (values == NULL)
 			continue;
-		if (values->nulls != NULL && result->nulls == NULL)
+		if (values->nulls != NULL && result->nulls == NULL && !choice->arms[arm].unless_null)
 			memset(vector_own_nulls(result), false, count);
 		blend(result, values, chosen, arm, count);
 	}
@@ -167,7 +169,7 @@ evaluate_choice(Expression *expression, const Rows *rows)
 		left -= take(arm, offered, pending, chosen, rows->count);
 	}
 	if (choice->labels != NULL)
-		vector_set_dictionary(result, choice->labels);
+		vector_set_dictionary(result, choice->labels, chosen);
 	else
 		merge_arms(choice, result, chosen, rows->count);
 	return true;

@@ -101,6 +101,53 @@ compare_times(Expression *expression, Vector **args, int count)
 							constant == 1 ? filled : args[1]->values, count);
 }
 
+/* The constant of a comparison, at the scale of the other side. */
+static bool
+comparand_for(Expression *constant, const Vector *other, int64 *value)
+{
+	Datum datum;
+	bool null;
+	int scale;
+
+	if (!expression_peek(constant, &datum, &null) || null)
+		return false;
+	*value = vector_integer_of(constant->result, datum);
+	return other->class != CLASS_NUMERIC ||
+		   (decimal_from_numeric((const char *) varlena_of(*value), value, &scale) &&
+			scale <= other->scale &&
+			!__builtin_mul_overflow(*value, powers_of_ten[other->scale - scale], value));
+}
+
+VECTORIZED bool
+compare_into_bits(Expression *expression, const Rows *rows, uint64 *bits)
+{
+	int operation = expression->operation;
+	int count = rows->count;
+	bool negated = operation & NEGATED;
+	const int64 *values;
+	Vector *other;
+	int constant;
+	int64 value;
+
+	if ((expression->kernel != compare_plain && expression->kernel != compare_numerics) ||
+		expression->args[0]->is_constant == expression->args[1]->is_constant)
+		return false;
+	constant = expression->args[1]->is_constant;
+	if ((other = expression_evaluate(expression->args[!constant], rows)) == NULL ||
+		!comparand_for(expression->args[constant], vector_flatten(other), &value))
+		return false;
+	values = other->values;
+	if (!(operation & LESS))
+		SET_BITS(bits, count, values[i] == value);
+	else if (((operation & SWAPPED) != 0) == constant)
+		SET_BITS(bits, count, values[i] > value);
+	else
+		SET_BITS(bits, count, values[i] < value);
+	for (int row = 0; negated && row < count; row += 64)
+		bits[row / 64] ^= PG_UINT64_MAX >> Max(row + 64 - count, 0);
+	return true;
+}
+
 static bool
 is_date_or_timestamp(Oid type)
 {

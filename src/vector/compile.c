@@ -16,14 +16,6 @@
 #define MAX_STEPS 2000
 #define MAX_SHARED 64
 
-/* Equal expressions are evaluated once, but only among those that see the same rows. */
-typedef struct SharedExpressions
-{
-	List *columns;
-	List *others;
-	bool is_conditional;
-} SharedExpressions;
-
 static Expression *compile(Evaluator *evaluator, Expr *expr, bool opaque);
 
 static bool
@@ -46,8 +38,8 @@ columns_read(Node *expressions, Bitmapset *columns)
 	return columns;
 }
 
-static Expression *
-append_argument(Expression *expression, Expression *argument)
+Expression *
+expression_append_argument(Expression *expression, Expression *argument)
 {
 	int count = expression->nargs++;
 
@@ -61,7 +53,7 @@ append_argument(Expression *expression, Expression *argument)
 Expression *
 expression_add_argument(Expression *expression, Expr *argument)
 {
-	return append_argument(expression, compile(expression->evaluator, argument, false));
+	return expression_append_argument(expression, compile(expression->evaluator, argument, false));
 }
 
 Expression *
@@ -69,11 +61,12 @@ expression_add_branch(Expression *expression, Expr *argument)
 {
 	Evaluator *evaluator = expression->evaluator;
 	SharedExpressions *outer = evaluator->scope;
-	SharedExpressions inner = {.is_conditional = true};
+	SharedExpressions *inner = palloc0(sizeof(SharedExpressions));
 	Expression *branch;
 
 	/* A column is cheap, so it is evaluated for all of the rows. */
-	evaluator->scope = IsA(argument, Var) ? outer : &inner;
+	inner->is_conditional = true;
+	evaluator->scope = IsA(argument, Var) ? outer : inner;
 	branch = expression_add_argument(expression, argument);
 	evaluator->scope = outer;
 	return branch;
@@ -230,7 +223,8 @@ prepare_operation(Expression *expression, bool opaque)
 		Expression *column = compile(evaluator, (Expr *) expression->only_column, false);
 
 		if (expression->lacks_kernel ||
-			(!column->result->byval && column->result->class != CLASS_NUMERIC))
+			(!column->result->byval && column->result->class != CLASS_NUMERIC &&
+			 !expression->is_cheap))
 			expression->column = column;
 	}
 }
@@ -256,6 +250,7 @@ compile(Evaluator *evaluator, Expr *expr, bool opaque)
 	*expression = (Expression){.evaluator = evaluator,
 							   .source = expr,
 							   .result = vector_create(exprType((Node *) expr)),
+							   .scope = scope,
 							   .is_repeatable = true,
 							   .is_conditional = scope->is_conditional};
 	if (IsA(expr, Var))
@@ -292,8 +287,18 @@ expression_compile(Evaluator *evaluator, Expr *expr)
 	return expression;
 }
 
-bool
-expression_is_cheap(const Expression *expression)
+Expression *
+expression_compile_nulls(Evaluator *evaluator, Expr *expr)
 {
-	return expression->is_cheap;
+	SharedExpressions *scope = evaluator->scope;
+	Expression *expression;
+
+	if (!IsA(expr, Var))
+		return expression_compile(evaluator, expr);
+	/* Nothing else may share it. */
+	evaluator->scope = NULL;
+	expression = expression_compile(evaluator, expr);
+	evaluator->scope = scope;
+	expression->result->wants_only_nulls = true;
+	return expression;
 }

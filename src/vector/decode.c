@@ -71,17 +71,17 @@ VECTORIZED static void
 decode_nulls(Decoder *decoder, DecodedColumn *column, const Rows *rows, Vector *out)
 {
 	int64 flags[WINDOW_ROWS];
-	bool *pg_restrict nulls = vector_own_nulls(out);
+	uint8 *pg_restrict nulls = (uint8 *) vector_own_nulls(out);
 	int64 *pg_restrict codes = (int64 *) out->codes;
 	int count = rows->count;
 
 	intstream_read(&column->cursor.nulls, decoder->first_row, rows->positions, count, flags);
 	for (int i = 0; i < count; i++)
-		nulls[i] = flags[i] != 0;
+		nulls[i] = (uint8) flags[i];
 	if (codes == NULL)
 		return;
 	for (int64 i = 0, null_code = out->dictionary->count - 1; i < count; i++)
-		codes[i] = flags[i] != 0 ? null_code : codes[i];
+		codes[i] ^= (codes[i] ^ null_code) & -flags[i];
 }
 
 static void
@@ -108,6 +108,12 @@ load(ColumnSource *source, int number, const Rows *rows, Vector *out)
 	}
 
 	vector_reset(out, rows->count);
+	if (out->wants_only_nulls)
+	{
+		if (stored->nulls != 0)
+			decode_nulls(decoder, column, rows, out);
+		return;
+	}
 	if (stored->dictionary != 0)
 	{
 		if (!column->has_dictionary)

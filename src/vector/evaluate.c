@@ -168,12 +168,15 @@ Vector *
 expression_evaluate(Expression *expression, const Rows *rows)
 {
 	Evaluator *evaluator = expression->evaluator;
+	SharedExpressions *scope = expression->scope;
 	MemoryContext caller;
 	bool done = true;
 
 	if (expression->is_constant)
 		return evaluate_constant(expression, rows->count);
-	if (expression->evaluated_for == rows->serial)
+	scope->turn += scope->serial != rows->serial;
+	scope->serial = rows->serial;
+	if (expression->evaluated_in == scope->turn)
 		return expression->result;
 
 	caller = MemoryContextSwitchTo(evaluator->window);
@@ -188,6 +191,6 @@ expression_evaluate(Expression *expression, const Rows *rows)
 			(expression->control ? expression->control : expression_run_function)(expression, rows);
 	}
 	MemoryContextSwitchTo(caller);
-	expression->evaluated_for = done ? rows->serial : 0;
+	expression->evaluated_in = done ? scope->turn : 0;
 	return done ? expression->result : NULL;
 }

@@ -42,14 +42,14 @@ extern void evaluator_rescan(Evaluator *evaluator);
 
 extern Expression *expression_compile(Evaluator *evaluator, Expr *expr);
 
+/* The same, for a caller that looks only at which rows are null. */
+extern Expression *expression_compile_nulls(Evaluator *evaluator, Expr *expr);
+
 /*
  * For at least one row. The result lasts until any expression of the evaluator is asked for other
  * rows. NULL if a cautious evaluator gives up.
  */
 extern Vector *expression_evaluate(Expression *expression, const Rows *rows);
-
-/* Whether it cannot raise, and costs so little that it is not worth selecting rows for. */
-extern bool expression_is_cheap(const Expression *expression);
 
 /* The value of an expression that is the same for every row, if it is to be had without risk. */
 extern bool expression_peek(Expression *expression, Datum *value, bool *null);

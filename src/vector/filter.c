@@ -1,7 +1,7 @@
 #include "postgres.h"
 
-#include "vector/branch.h"
 #include "vector/filter.h"
+#include "vector/kernel.h"
 
 /* Decoding chosen rows costs about this many times as much as decoding all in a row. */
 #define CHOSEN_ROW_COST 6
@@ -19,51 +19,63 @@ filter_create(Evaluator *evaluator, List *conditions)
 	return filter;
 }
 
-/* Returns how many rows are left. */
-VECTORIZED static int
-narrow_mask(int64 *pg_restrict mask, bool is_first, const Vector *truth, int count)
+VECTORIZED bool
+condition_bits(Expression *condition, const Rows *rows, uint64 *bits)
 {
-	const int64 *values = truth->values;
-	const bool *nulls = truth->nulls;
-	int64 left = 0;
+	uint64 present[WINDOW_WORDS];
+	int count = rows->count;
+	const int64 *values;
+	Vector *truth;
 
-	for (int i = 0; i < count; i++)
+	if (compare_into_bits(condition, rows, bits))
+		truth = condition->args[condition->args[0]->is_constant]->result;
+	else if ((truth = expression_evaluate(condition, rows)) == NULL)
+		return false;
+	else
 	{
-		int64 passes = nulls != NULL ? (values[i] != 0) & !nulls[i] : values[i] != 0;
-
-		left += mask[i] = is_first ? passes : passes & mask[i];
+		values = vector_flatten(truth)->values;
+		SET_BITS(bits, count, values[i] != 0);
 	}
-	return (int) left;
+	if (truth->nulls == NULL)
+		return true;
+	bits_of_present(truth->nulls, count, present);
+	for (int word = 0; word * 64 < count; word++)
+		bits[word] &= present[word];
+	return true;
 }
 
 static const Rows *
-choose(Filter *filter, const Rows *rows, const int64 *mask)
+choose(Filter *filter, const Rows *rows, const uint64 *bits)
 {
-	return subset_choose(&filter->subsets[rows == &filter->subsets[0].rows], rows, mask);
+	return subset_choose_bits(&filter->subsets[rows == &filter->subsets[0].rows], rows, bits);
 }
 
-const Rows *
+VECTORIZED const Rows *
 filter_apply(Filter *filter, const Rows *rows, int *applied)
 {
 	static const Rows none = {0};
-	int64 mask[WINDOW_ROWS] pg_attribute_aligned(64);
+	uint64 passed[WINDOW_WORDS];
+	uint64 bits[WINDOW_WORDS];
 	int left = rows->count;
 	int next;
 
 	for (next = 0; next < filter->count && left > 0; next++)
 	{
 		Expression *condition = filter->conditions[next];
-		Vector *truth;
+		bool is_first;
 
 		if (filter->holds != NULL && filter->holds[next])
 			continue;
-		if (left < rows->count &&
-			(!expression_is_cheap(condition) || left * CHOSEN_ROW_COST < rows->count))
-			rows = choose(filter, rows, mask);
-		if ((truth = expression_evaluate(condition, rows)) == NULL)
+		if (left < rows->count && (!condition->is_cheap || left * CHOSEN_ROW_COST < rows->count))
+			rows = choose(filter, rows, passed);
+		if (!condition_bits(condition, rows, bits))
 			break;
-		left = narrow_mask(mask, left == rows->count, vector_flatten(truth), rows->count);
+		is_first = left == rows->count;
+		left = 0;
+		for (int word = 0; word * 64 < rows->count; word++)
+			left += __builtin_popcountll(passed[word] =
+											 is_first ? bits[word] : bits[word] & passed[word]);
 	}
 	*applied = next;
-	return left == 0 ? &none : left < rows->count ? choose(filter, rows, mask) : rows;
+	return left == 0 ? &none : left < rows->count ? choose(filter, rows, passed) : rows;
 }

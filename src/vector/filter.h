@@ -20,4 +20,7 @@ extern Filter *filter_create(Evaluator *evaluator, List *conditions);
  */
 extern const Rows *filter_apply(Filter *filter, const Rows *rows, int *applied);
 
+/* Sets a bit for each row that passes one condition. False if a cautious evaluator gave up. */
+extern bool condition_bits(Expression *condition, const Rows *rows, uint64 *bits);
+
 #endif

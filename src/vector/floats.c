@@ -43,7 +43,7 @@ combine_floats(Expression *expression, Vector **args, int count)
 	double largest = result->type == FLOAT4OID ? FLT_MAX : DBL_MAX;
 	double least = result->type == FLOAT4OID ? FLT_MIN : DBL_MIN;
 	Operation operation = expression->operation;
-	const bool *nulls = result->nulls;
+	const uint8 *nulls = null_bytes(result);
 	int64 may_underflow = operation >= MULTIPLY;
 	int64 doubts = 0;
 
@@ -57,7 +57,7 @@ combine_floats(Expression *expression, Vector **args, int count)
 		int64 doubt = (int64) !(fabs(out[i]) <= largest) |
 					  (may_underflow & (fabs(out[i]) < least) & (a[i] != 0) & (b[i] != 0));
 
-		doubts |= nulls != NULL ? doubt & !nulls[i] : doubt;
+		doubts |= nulls != NULL ? doubt & (nulls[i] ^ 1) : doubt;
 	}
 	narrow(result, count);
 	return doubts == 0;

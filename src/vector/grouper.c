@@ -83,11 +83,11 @@ grouper_hash(Grouper *grouper, Vector **keys, int count, int depth, uint64 *hash
 VECTORIZED const Rows *
 groups_choose(const Groups *groups, bool found, const Rows *of, Subset *subset)
 {
-	int64 mask[WINDOW_ROWS];
+	uint64 bits[WINDOW_WORDS];
+	int count = groups->count;
 
-	for (int i = 0; i < groups->count; i++)
-		mask[i] = (groups->ids[i] != NO_GROUP) == found;
-	return subset_choose(subset, of, mask);
+	SET_BITS(bits, count, ((uint32) groups->ids[i] >> 31) ^ found);
+	return subset_choose_bits(subset, of, bits);
 }
 
 void

@@ -139,7 +139,9 @@ static void
 make_room(Grouping *grouping)
 {
 	AggregateContext *shared = &grouping->shared;
-	int capacity = (int) pg_nextpower2_32(Max(group_count(grouping), 1));
+	int count = Max(group_count(grouping), 1);
+	int capacity =
+		count <= WINDOW_ROWS ? (int) pg_nextpower2_32(count) : TYPEALIGN(WINDOW_ROWS, count);
 	ListCell *cell;
 
 	if (capacity <= shared->capacity)

@@ -1,5 +1,7 @@
 #include "postgres.h"
 
+#include <sys/mman.h>
+
 #include "port/pg_bitutils.h"
 
 #include "common/hash.h"
@@ -8,6 +10,11 @@
 
 /* Laying the array out again visits every group. */
 #define MAX_LAYOUTS 48
+
+#define HUGE_PAGE (2 * 1024 * 1024)
+
+/* With more groups than this, what a row needs is fetched ahead. */
+#define CACHED_GROUPS (64 * 1024)
 
 /* The array covers `span` values of a key from `base`, and then NULL if there has been one. */
 typedef struct KeyRange
@@ -40,12 +47,32 @@ struct GroupTable
 	KeyRange ranges[FLEXIBLE_ARRAY_MEMBER];
 };
 
+/* Random access to a large array is mostly page faults and TLB misses otherwise. */
+static void *
+in_huge_pages(void *array, Size size)
+{
+#ifdef MADV_HUGEPAGE
+	if (size >= 2 * HUGE_PAGE)
+		madvise((void *) TYPEALIGN_DOWN(4096, array), size, MADV_HUGEPAGE);
+#endif
+	return array;
+}
+
+static void *
+allocate_zeroed(MemoryContext context, Size size)
+{
+	return memset(in_huge_pages(MemoryContextAllocHuge(context, size), size), 0, size);
+}
+
 void *
 groups_grow_array(void *array, Size width, int from, int to, MemoryContext context)
 {
+	Size room = pg_nextpower2_32(Max(to, 1)) * width;
+
 	if (array == NULL)
-		return MemoryContextAllocExtended(context, to * width, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
-	array = repalloc_huge(array, to * width);
+		array = in_huge_pages(MemoryContextAllocHuge(context, room), room);
+	else if (room > pg_nextpower2_32(from) * width)
+		array = in_huge_pages(repalloc_huge(array, room), room);
 	memset((char *) array + from * width, 0, (to - from) * width);
 	return array;
 }
@@ -78,7 +105,7 @@ nulls_of(const GroupTable *table, int64 group)
 static pg_noinline void
 grow(GroupTable *table)
 {
-	int capacity = Max(table->capacity * 2, 64);
+	int capacity = table->capacity + Min(Max(table->capacity, 64), 4 * WINDOW_ROWS);
 
 	table->keys = groups_grow_array(table->keys, table->nkeys * sizeof(int64), table->capacity,
 									capacity, table->context);
@@ -134,8 +161,7 @@ make_buckets(GroupTable *table, int64 groups)
 	uint64 old_size = old != NULL ? (PG_UINT64_MAX >> table->shift) + 1 : 0;
 	uint64 size = pg_nextpower2_64(groups * 2);
 
-	table->buckets = MemoryContextAllocExtended(table->context, size * sizeof(uint64),
-												MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	table->buckets = allocate_zeroed(table->context, size * sizeof(uint64));
 	table->shift = 64 - pg_leftmost_one_pos64(size);
 	for (uint64 i = 0; i < old_size; i++)
 		if (old[i] != 0)
@@ -149,7 +175,7 @@ make_buckets(GroupTable *table, int64 groups)
 		put_bucket(table, hash >> 32 << 32 | (group + 1));
 	}
 	if (old != NULL || table->slots != NULL)
-		pfree(old != NULL ? (void *) old : table->slots);
+		pfree(old != NULL ? (void *) old : table->slots - 1);
 	table->slots = NULL;
 }
 
@@ -203,7 +229,7 @@ find_hashed(GroupTable *table, Vector **keys, int count, bool add, Groups *found
 	for (int key = 0; key < table->nkeys; key++)
 	{
 		const int64 *values = keys[key]->values;
-		const bool *nulls = keys[key]->nulls;
+		const uint8 *nulls = null_bytes(keys[key]);
 
 		has_nulls |= nulls != NULL;
 		for (int i = 0; i < count; i++)
@@ -212,9 +238,9 @@ find_hashed(GroupTable *table, Vector **keys, int count, bool add, Groups *found
 	}
 
 	/* Loads that do not wait for each other, for a table that is larger than the cache. */
-	for (int i = 0; table->count > 16 * 1024 && i < count; i++)
+	for (int i = 0; table->count > CACHED_GROUPS && i < count; i++)
 		__builtin_prefetch(&table->buckets[hashes[i] >> table->shift]);
-	for (int i = 0; table->count > 16 * 1024 && i < count; i++)
+	for (int i = 0; table->count > CACHED_GROUPS && i < count; i++)
 		__builtin_prefetch(
 			&table->keys[((Size) (uint32) table->buckets[hashes[i] >> table->shift] - 1) *
 						 table->nkeys]);
@@ -268,8 +294,8 @@ lay_out(GroupTable *table)
 	if (slots == 0 || table->layouts++ == MAX_LAYOUTS)
 		return false;
 	if (table->slots != NULL)
-		pfree(table->slots);
-	table->slots = groups_grow_array(NULL, sizeof(int32), 0, (int) slots, table->context);
+		pfree(table->slots - 1);
+	table->slots = (int32 *) allocate_zeroed(table->context, (slots + 1) * sizeof(int32)) + 1;
 	for (int group = 0; group < table->count; group++)
 	{
 		int64 slot = 0;
@@ -309,7 +335,7 @@ cover_keys(GroupTable *table, Vector **keys)
 	return is_covered || lay_out(table);
 }
 
-/* Keys that the array does not cover get a negative slot. */
+/* Keys that the array does not cover get slot -1. */
 VECTORIZED static void
 locate_slots(const GroupTable *table, Vector **keys, int count, int32 *pg_restrict slots)
 {
@@ -318,10 +344,10 @@ locate_slots(const GroupTable *table, Vector **keys, int count, int32 *pg_restri
 	{
 		const KeyRange *range = &table->ranges[key];
 		const int64 *values = keys[key]->values;
-		const bool *nulls = keys[key]->nulls;
+		const uint8 *nulls = null_bytes(keys[key]);
 		uint64 base = range->base;
 		uint64 span = range->span;
-		int32 width = (int32) range->width;
+		uint64 width = range->width;
 
 		if (nulls == NULL && key == 0 && covers(range, keys[key]))
 		{
@@ -331,16 +357,16 @@ locate_slots(const GroupTable *table, Vector **keys, int count, int32 *pg_restri
 		}
 		for (int i = 0; i < count; i++)
 		{
-			bool is_null = nulls != NULL && nulls[i];
-			uint64 offset = is_null ? span : values[i] - base;
-			bool is_inside = (offset < (is_null ? (uint64) width : span)) & (slots[i] >= 0);
+			uint64 is_null = nulls != NULL ? nulls[i] : 0;
+			uint64 offset = ((values[i] - base) & (is_null - 1)) | (span & -is_null);
+			int32 outside = -(int32) (offset >= span + (is_null & (width > span))) | slots[i] >> 31;
 
-			slots[i] = is_inside ? slots[i] * width + (int32) offset : -1;
+			slots[i] = (int32) ((uint32) slots[i] * (uint32) width + (uint32) offset) | outside;
 		}
 	}
 }
 
-static void
+VECTORIZED static void
 find_in_array(GroupTable *table, Vector **keys, int count, bool add, Groups *found)
 {
 	int32 *pg_restrict ids = found->ids;
@@ -348,6 +374,8 @@ find_in_array(GroupTable *table, Vector **keys, int count, bool add, Groups *fou
 	int missing = 0;
 
 	locate_slots(table, keys, count, ids);
+	for (int i = 0; table->count > CACHED_GROUPS && i < count; i++)
+		__builtin_prefetch(&slots[ids[i]]);
 	if (add)
 #pragma GCC unroll 4
 		for (int i = 0; i < count; i++)
@@ -357,15 +385,14 @@ find_in_array(GroupTable *table, Vector **keys, int count, bool add, Groups *fou
 			ids[i] = slots[ids[i]] - 1;
 		}
 	else
-#pragma GCC unroll 4
+	{
+		/* Slot -1 is always empty. */
+#pragma GCC unroll 8
 		for (int i = 0; i < count; i++)
-		{
-			/* Without a branch, which would be as hard to predict as the join. */
-			int32 outside = ids[i] >> 31;
-
-			ids[i] = (slots[ids[i] & ~outside] - 1) | outside;
-			missing += ids[i] < 0;
-		}
+			ids[i] = slots[ids[i]];
+		for (int i = 0; i < count; i++)
+			missing += --ids[i] < 0;
+	}
 	found->missing = missing;
 }
 

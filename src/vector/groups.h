@@ -33,7 +33,7 @@ extern int groups_count(const GroupTable *table);
 extern void groups_key(const GroupTable *table, int key, const int64 *groups, int count,
 					   Vector *out);
 
-/* An array of one element for each group, or NULL, extended with zeroes. */
+/* An array of one element for each group, or NULL, extended with zeroes. Its room doubles. */
 extern void *groups_grow_array(void *array, Size width, int from, int to, MemoryContext context);
 
 #endif

@@ -98,7 +98,7 @@ load(ColumnSource *source, int column, const Rows *rows, Vector *out)
 	else
 		for (int i = 0; i < rows->count; i++)
 			codes[i] = joiner->inner_rows[rows->positions[i]];
-	vector_set_dictionary(out, stored);
+	vector_set_dictionary(out, stored, codes);
 	if (stored->count > MAX_CODED_ROWS)
 		vector_flatten(out)->dictionary = NULL;
 }
@@ -254,7 +254,8 @@ finish_store(Joiner *joiner)
 			vector_renew_identity(stored = joiner->stored[column] = vector_decimals(stored));
 		if (stored->count > 1)
 			((int64 *) stored->values)[NO_ROW] = stored->values[1];
-		if (joiner->kind != JOIN_LEFT && joiner->kind != JOIN_ANTI && stored->nulls != NULL &&
+		stored->first_code = joiner->kind != JOIN_LEFT && joiner->kind != JOIN_ANTI;
+		if (stored->first_code > 0 && stored->nulls != NULL &&
 			memchr(stored->nulls + 1, true, stored->count - 1) == NULL)
 			stored->nulls = NULL;
 		vector_tighten(stored);

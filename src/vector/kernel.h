@@ -19,6 +19,18 @@ typedef struct Call Call;
 
 #define MAX_KERNEL_ARGS 3
 
+/* Equal expressions are evaluated once, but only among those that see the same rows. */
+typedef struct SharedExpressions
+{
+	List *columns;
+	List *others;
+	bool is_conditional;
+
+	/* Results point into each other, so other rows spoil them all. */
+	uint64 serial;
+	uint64 turn;
+} SharedExpressions;
+
 struct Expression
 {
 	Evaluator *evaluator;
@@ -26,7 +38,8 @@ struct Expression
 	int nargs;
 	Expression **args;
 	Vector *result;
-	uint64 evaluated_for; /* the rows' serial */
+	SharedExpressions *scope;
+	uint64 evaluated_in; /* the scope's turn */
 
 	Kernel kernel;
 	Control control;
@@ -41,7 +54,7 @@ struct Expression
 
 	/* Of the whole subtree. */
 	bool is_safe;
-	bool is_cheap;
+	bool is_cheap; /* it is safe, and not worth selecting rows for */
 	bool is_constant;
 	bool is_repeatable; /* the same inputs give the same result */
 	bool lacks_kernel;
@@ -97,10 +110,14 @@ extern bool prepare_time(Expression *expression, const Signature *signature);
 extern bool prepare_logic(Expression *expression);
 extern bool prepare_choice(Expression *expression);
 
+extern Expression *expression_append_argument(Expression *expression, Expression *argument);
 extern Expression *expression_add_argument(Expression *expression, Expr *argument);
 
 /* An argument that only some rows reach. */
 extern Expression *expression_add_branch(Expression *expression, Expr *argument);
+
+/* For a comparison with a constant: sets a bit for each row that passes. May decline. */
+extern bool compare_into_bits(Expression *expression, const Rows *rows, uint64 *bits);
 
 /* The text of a Const argument, or NULL. */
 extern char *constant_text(const Expression *expression, int argument);

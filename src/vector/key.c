@@ -9,9 +9,9 @@
 #include "common/hash.h"
 #include "vector/convert.h"
 #include "vector/key.h"
-#include "vector/memo.h"
 
 #define UNKNOWN_NUMBER (-1)
+#define UNCODED (-2)
 
 /* Numerics that are scaled integers within this stand for themselves; numbers come below it. */
 #define LARGEST_DECIMAL (PG_INT64_MAX / 2)
@@ -46,12 +46,12 @@ struct KeyCoder
 	MemoryContext context;
 	struct numbered_hash *numbers;
 	Vector *values; /* by number */
-	Memo *memo;
-	uint64 epoch;
-
-	/* What the memo is working on. */
-	Vector *keys;
 	bool adds;
+
+	/* The numbers of a dictionary's entries. */
+	uint64 identity;
+	Vector *by_code;
+	int uncoded;
 };
 
 static inline uint32
@@ -127,6 +127,7 @@ key_coder_create(KeyType type)
 
 	coder->like = vector_create(type.type);
 	coder->integers = vector_create(INT8OID);
+	coder->by_code = vector_create_like(coder->integers);
 	coder->form = form_of(coder->like->class, type.equality, type.collation);
 	coder->collation = type.collation;
 	if (coder->form != KEY_NUMERIC && coder->form != KEY_TYPED)
@@ -144,7 +145,7 @@ key_coder_restart(KeyCoder *coder, MemoryContext context)
 	coder->context = context;
 	coder->numbers = NULL;
 	coder->scale = AS_DATUMS;
-	coder->epoch++;
+	coder->identity = 0;
 }
 
 static Datum
@@ -187,53 +188,84 @@ number_of(KeyCoder *coder, Datum value, uint32 hash)
 	return entry->number;
 }
 
-static Datum
-number_of_row(void *argument, int row, bool *null)
-{
-	KeyCoder *coder = argument;
-	Datum value;
-
-	*null = false;
-	if (vector_is_null(coder->keys, row))
-		return 0;
-	value = plain_value(coder, coder->keys, row);
-	return number_of(coder, value, hash_value(coder, value));
-}
-
 /* In steps, so that the table's cache misses overlap. */
 static void
-number_each_row(KeyCoder *coder, Vector *keys, int count)
+number_rows(KeyCoder *coder, Vector *keys, const uint16 *rows, int count, int64 *numbers)
 {
-	int64 *numbers = vector_own_values(coder->integers);
+	const numbered_hash *table = coder->numbers;
 	uint32 hashes[WINDOW_ROWS];
 
 	for (int i = 0; i < count; i++)
 	{
-		if (vector_is_null(keys, i))
-			continue;
-		numbers[i] = (int64) plain_value(coder, keys, i);
-		hashes[i] = hash_value(coder, numbers[i]);
-		__builtin_prefetch(&coder->numbers->data[hashes[i] & coder->numbers->sizemask]);
+		int row = rows != NULL ? rows[i] : i;
+
+		numbers[i] = vector_is_null(keys, row) ? 0 : (int64) plain_value(coder, keys, row);
+		hashes[i] = vector_is_null(keys, row) ? 0 : hash_value(coder, numbers[i]);
+		__builtin_prefetch(&table->data[hashes[i] & table->sizemask]);
 	}
 	for (int i = 0; i < count; i++)
-		numbers[i] = vector_is_null(keys, i) ? 0 : number_of(coder, numbers[i], hashes[i]);
+	{
+		const Numbered *entry = &table->data[hashes[i] & table->sizemask];
+
+		__builtin_prefetch(entry->hash == hashes[i] ? DatumGetPointer(entry->value)
+													: (char *) entry);
+	}
+	for (int i = 0; i < count; i++)
+		if (!vector_is_null(keys, rows != NULL ? rows[i] : i))
+			numbers[i] = number_of(coder, numbers[i], hashes[i]);
+}
+
+static void
+number_codes(KeyCoder *coder, Vector *keys, int count)
+{
+	const Vector *dictionary = keys->dictionary;
+	const int64 *codes = keys->codes;
+	uint16 rows[WINDOW_ROWS + 1];
+	int64 numbers[WINDOW_ROWS];
+	int64 *by_code;
+	int nrows = 0;
+
+	if (coder->identity != dictionary->identity)
+	{
+		vector_fill(coder->by_code, UNCODED, false, dictionary->count);
+		coder->identity = dictionary->identity;
+		coder->uncoded = dictionary->count - dictionary->first_code;
+	}
+	by_code = (int64 *) coder->by_code->values;
+	if (coder->uncoded == 0)
+		return;
+	for (int row = 0; row < count; row++)
+	{
+		rows[nrows] = row;
+		nrows += by_code[codes[row]] == UNCODED;
+	}
+	count = nrows;
+	nrows = 0;
+	for (int i = 0; i < count; i++)
+	{
+		rows[nrows] = rows[i];
+		nrows += by_code[codes[rows[i]]] == UNCODED;
+		by_code[codes[rows[i]]] = 0;
+	}
+	number_rows(coder, keys, rows, nrows, numbers);
+	for (int i = 0; i < nrows; i++)
+		by_code[codes[rows[i]]] = numbers[i];
+	coder->uncoded -= nrows;
 }
 
 static void
 number_values(KeyCoder *coder, Vector *keys, int count)
 {
-	if (keys->dictionary == NULL)
-		number_each_row(coder, keys, count);
+	Vector *numbers = keys->dictionary != NULL ? coder->by_code : coder->integers;
+
+	if (keys->dictionary != NULL)
+		number_codes(coder, keys, count);
 	else
-	{
-		if (coder->memo == NULL)
-			coder->memo = memo_create(coder->integers, number_of_row, coder, coder->like->context);
-		coder->keys = keys;
-		memo_apply(coder->memo, keys, 1, coder->epoch, count, coder->integers);
-		vector_flatten(coder->integers);
-	}
-	coder->integers->min = coder->adds ? 0 : UNKNOWN_NUMBER;
-	coder->integers->max = Max(coder->values->count - 1, 0);
+		number_rows(coder, keys, NULL, count, vector_own_values(coder->integers));
+	numbers->min = coder->adds ? 0 : UNKNOWN_NUMBER;
+	numbers->max = Max(coder->values->count - 1, 0);
+	if (keys->dictionary != NULL)
+		vector_gather(coder->integers, numbers, keys->codes, count);
 }
 
 /* A numeric as an integer at the scale, however many places it shows. */

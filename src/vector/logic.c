@@ -11,7 +11,7 @@ evaluate_junction(Expression *expression, const Rows *rows)
 	int64 decisive = ((BoolExpr *) expression->source)->boolop == OR_EXPR;
 	int count = rows->count;
 	int64 *pg_restrict undecided;
-	bool *pg_restrict unknown = NULL;
+	uint8 *pg_restrict unknown = NULL;
 
 	vector_reset(result, count);
 	undecided = result_within(expression, 0, 1);
@@ -22,7 +22,7 @@ evaluate_junction(Expression *expression, const Rows *rows)
 		Expression *argument = expression->args[a];
 		Vector *truth;
 		const int64 *values;
-		const bool *nulls;
+		const uint8 *nulls;
 
 		if (a > 0 && !argument->is_cheap && mask_count(undecided, count) == 0)
 			break;
@@ -31,7 +31,7 @@ evaluate_junction(Expression *expression, const Rows *rows)
 		if (truth == NULL)
 			return false;
 		values = vector_flatten(truth)->values;
-		if ((nulls = truth->nulls) == NULL)
+		if ((nulls = null_bytes(truth)) == NULL)
 		{
 			for (int i = 0; i < count; i++)
 				undecided[i] &= (values[i] != 0) != decisive;
@@ -68,7 +68,7 @@ evaluate_test(Expression *expression, const Rows *rows)
 	int64 if_null = (expression->operation & IF_NULL) != 0;
 	int count = rows->count;
 	const int64 *values;
-	const bool *nulls;
+	const uint8 *nulls;
 	int64 *pg_restrict out;
 
 	if (argument == NULL)
@@ -76,21 +76,25 @@ evaluate_test(Expression *expression, const Rows *rows)
 	vector_reset(expression->result, count);
 	out = result_within(expression, 0, 1);
 	values = if_false != if_true ? vector_flatten(argument)->values : NULL;
-	nulls = argument->nulls;
+	nulls = null_bytes(argument);
 	for (int i = 0; i < count; i++)
-		out[i] = values != NULL && values[i] != 0 ? if_true : if_false;
+		out[i] = values != NULL ? (values[i] != 0) ^ if_false : if_false;
 	if (expression->operation & KEEPS_NULL)
-		expression->result->nulls = nulls;
+		expression->result->nulls = argument->nulls;
 	else if (nulls != NULL)
 		for (int i = 0; i < count; i++)
-			out[i] = nulls[i] ? if_null : out[i];
+			out[i] ^= (out[i] ^ if_null) & nulls[i];
 	return true;
 }
 
 static void
 prepare_test(Expression *expression, Expr *argument, int operation)
 {
-	expression_add_argument(expression, argument);
+	if (IsA(expression->source, NullTest) && IsA(argument, Var))
+		expression_append_argument(expression,
+								   expression_compile_nulls(expression->evaluator, argument));
+	else
+		expression_add_argument(expression, argument);
 	expression->operation = operation;
 	expression->control = evaluate_test;
 }

@@ -20,6 +20,7 @@ struct Memo
 	Vector *results;
 	Vector *known; /* its nulls say which results have yet to be computed */
 	int unknown;
+	bool has_values; /* that are not null */
 	MemoryContext copies;
 	uint64 epoch;
 
@@ -53,6 +54,8 @@ forget(Memo *memo, int entries)
 	vector_reset(memo->known, entries);
 	memset(vector_own_nulls(memo->known), true, entries);
 	memo->unknown = entries;
+	memo->has_values = false;
+	memo->results->min = memo->results->max = 0;
 	if (memo->copies != NULL)
 		MemoryContextReset(memo->copies);
 }
@@ -85,7 +88,7 @@ VECTORIZED static bool
 code_integers(Memo *memo, Vector *input, int64 granule, int count, int64 *codes)
 {
 	const int64 *values = vector_flatten(input)->values;
-	const bool *nulls = input->nulls;
+	const uint8 *nulls = null_bytes(input);
 	int64 low;
 	int64 high;
 
@@ -114,24 +117,63 @@ code_integers(Memo *memo, Vector *input, int64 granule, int count, int64 *codes)
 		codes[i] = values[i] - base;
 	if (nulls != NULL)
 		for (int64 i = 0, null_code = memo->span; i < count; i++)
-			codes[i] = nulls[i] ? null_code : codes[i];
+			codes[i] ^= (codes[i] ^ null_code) & -(int64) nulls[i];
 	return true;
+}
+
+static Datum
+keep(Memo *memo, Datum value)
+{
+	MemoryContext caller = MemoryContextSwitchTo(memo->copies);
+
+	value = datumCopy(value, false, memo->results->typlen);
+	MemoryContextSwitchTo(caller);
+	return value;
+}
+
+/* Numerics are kept as scaled integers for as long as they all have one scale. */
+static bool
+scale_numeric(Memo *memo, Datum *value)
+{
+	Vector *results = memo->results;
+	int64 *integers = (int64 *) results->values;
+	int64 integer;
+	int scale;
+
+	if (decimal_from_numeric((const char *) varlena_of((int64) *value), &integer, &scale) &&
+		(!memo->has_values || scale == results->scale))
+	{
+		results->scale = scale;
+		*value = (Datum) integer;
+		return true;
+	}
+	for (int code = 0; results->scale != AS_DATUMS && code < results->count; code++)
+		if (!memo->known->nulls[code] && !vector_is_null(results, code))
+			integers[code] = (int64) keep(memo, decimal_to_numeric(integers[code], results->scale));
+	results->scale = AS_DATUMS;
+	return false;
 }
 
 static pg_noinline void
 compute(Memo *memo, int row, int64 code)
 {
+	Vector *results = memo->results;
 	bool null;
 	Datum value = memo->function(memo->argument, row, &null);
+	bool is_first = memo->unknown == results->count;
 
-	if (!null && memo->copies != NULL)
+	if (!null && !results->byval &&
+		!(results->class == CLASS_NUMERIC && scale_numeric(memo, &value)))
+		value = keep(memo, value);
+	vector_put(results, (int) code, value, null);
+	results->min = is_first ? results->values[code] : Min(results->min, results->values[code]);
+	results->max = is_first ? results->values[code] : Max(results->max, results->values[code]);
+	if (!results->byval && results->scale == AS_DATUMS && !null)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(memo->copies);
-
-		value = datumCopy(value, false, memo->results->typlen);
-		MemoryContextSwitchTo(caller);
+		results->min = PG_INT64_MIN;
+		results->max = PG_INT64_MAX;
 	}
-	vector_put(memo->results, (int) code, value, null);
+	memo->has_values |= !null;
 	((bool *) memo->known->nulls)[code] = false;
 	memo->unknown--;
 }
@@ -139,8 +181,9 @@ compute(Memo *memo, int row, int64 code)
 bool
 memo_apply(Memo *memo, Vector *input, int64 granule, uint64 epoch, int count, Vector *out)
 {
-	int64 *codes;
-	const bool *unknown;
+	const int64 *codes;
+	const uint8 *unknown;
+	int unused = 0;
 
 	if (memo->epoch != epoch ||
 		(memo->copies != NULL && memo->copies->mem_allocated > MAX_COPIED_BYTES))
@@ -155,15 +198,19 @@ memo_apply(Memo *memo, Vector *input, int64 granule, uint64 epoch, int count, Ve
 			forget(memo, input->dictionary->count);
 		memo->identity = input->dictionary->identity;
 		memo->span = 0;
-		memcpy(codes, input->codes, count * sizeof(int64));
+		codes = input->codes;
+		unused = input->dictionary->first_code;
 	}
-	else if (!code_integers(memo, input, granule, count, codes))
+	else if (!code_integers(memo, input, granule, count, vector_room(out, ROOM_CODES)))
 		return false;
 
-	unknown = memo->known->nulls;
-	for (int row = 0; memo->unknown > 0 && row < count; row++)
-		if (unlikely(unknown[codes[row]]))
-			compute(memo, row, codes[row]);
-	vector_set_dictionary(out, memo->results);
+	unknown = null_bytes(memo->known);
+	if (memo->unknown > unused)
+#pragma GCC unroll 8
+		for (int row = 0; row < count; row++)
+			if (unlikely(unknown[codes[row]]))
+				compute(memo, row, codes[row]);
+	memo->results->first_code = unused;
+	vector_set_dictionary(out, memo->results, codes);
 	return true;
 }

@@ -1,4 +1,4 @@
-/* LIKE patterns that are literal pieces between percent signs, matched byte by byte. */
+/* LIKE patterns with a few percent signs, matched byte by byte. */
 #ifndef CACHEMGR_VECTOR_PATTERN_H
 #define CACHEMGR_VECTOR_PATTERN_H
 
@@ -8,5 +8,8 @@ typedef struct Pattern Pattern;
 extern Pattern *pattern_compile(const char *text, int size, bool is_prefix, MemoryContext context);
 
 extern bool pattern_matches(const Pattern *pattern, const char *text, int size);
+
+/* Whether it is right only for text whose characters are single bytes. */
+extern bool pattern_counts_characters(const Pattern *pattern);
 
 #endif

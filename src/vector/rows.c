@@ -25,39 +25,25 @@ list_set_bits(void)
 				set_bits[byte][found++] = bit;
 }
 
-VECTORIZED static int
-mask_indexes(const int64 *mask, int count, uint16 *indexes)
-{
-	int chosen = 0;
-	int row = 0;
-
-	for (; row + 64 <= count; row += 64)
-	{
-		uint64 bits = 0;
-
-		for (uint64 i = 0; i < 64; i++)
-			bits |= (uint64) mask[row + i] << i;
-		if (bits == 0)
-			continue;
-		for (int i = 0; i < 64; i += 8, bits >>= 8)
-		{
-			*(Eight *) &indexes[chosen] = set_bits[(uint8) bits] + (uint16) (row + i);
-			chosen += __builtin_popcount((uint8) bits);
-		}
-	}
-	for (; row < count; row++)
-	{
-		indexes[chosen] = row;
-		chosen += (int) mask[row];
-	}
-	return chosen;
-}
-
-const Rows *
-subset_finish(Subset *subset, const Rows *of, int count)
+VECTORIZED const Rows *
+subset_choose_bits(Subset *subset, const Rows *of, const uint64 *bits)
 {
 	const uint16 *positions = of->positions;
+	int count = 0;
 
+	if (unlikely(set_bits[255][1] == 0))
+		list_set_bits();
+	for (int row = 0; row < of->count; row += 64)
+	{
+		uint64 word = bits[row / 64];
+		Eight first = (Eight){0} + (uint16) row;
+
+		for (int i = 0; i < 8 && bits[row / 64] != 0; i++, word >>= 8, first += 8)
+		{
+			*(Eight *) &subset->indexes[count] = set_bits[(uint8) word] + first;
+			count += __builtin_popcount((uint8) word);
+		}
+	}
 	if (count == of->count)
 		return of;
 	for (int i = 0; positions != NULL && i < count; i++)
@@ -66,12 +52,20 @@ subset_finish(Subset *subset, const Rows *of, int count)
 	return &subset->rows;
 }
 
-const Rows *
+VECTORIZED const Rows *
 subset_choose(Subset *subset, const Rows *of, const int64 *mask)
 {
-	if (unlikely(set_bits[255][1] == 0))
-		list_set_bits();
-	return subset_finish(subset, of, mask_indexes(mask, of->count, subset->indexes));
+	uint64 bits[WINDOW_WORDS];
+	int count = of->count;
+
+	SET_BITS(bits, count, mask[i]);
+	return subset_choose_bits(subset, of, bits);
+}
+
+VECTORIZED void
+bits_of_present(const bool *nulls, int count, uint64 *bits)
+{
+	SET_BITS(bits, count, ((const uint8 *) nulls)[i] ^ 1);
 }
 
 VECTORIZED int

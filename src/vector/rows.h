@@ -5,6 +5,7 @@
 #include "columnar/stream.h"
 
 #define WINDOW_ROWS STREAM_SPAN
+#define WINDOW_WORDS (WINDOW_ROWS / 64)
 
 typedef struct Rows
 {
@@ -32,8 +33,27 @@ rows_position(const Rows *rows, int index)
 /* A mask has a 0 or a 1 for each row. Returns `of` itself if all are chosen. */
 extern const Rows *subset_choose(Subset *subset, const Rows *of, const int64 *mask);
 
-/* The same, from `count` indexes that the caller has put in the subset. */
-extern const Rows *subset_finish(Subset *subset, const Rows *of, int count);
+/* The same for a bit for each row, with zeroes to the end of the last word. */
+extern const Rows *subset_choose_bits(Subset *subset, const Rows *of, const uint64 *bits);
+
+/* Sets `count` bits, where `test` holds for row i. Whole words make loops that are vectorized. */
+#define SET_BITS(bits, count, test)                                       \
+	do                                                                    \
+		for (int start_ = 0; start_ < (count); start_ += 64)              \
+		{                                                                 \
+			uint64 word_ = 0;                                             \
+                                                                          \
+			if (start_ + 64 <= (count))                                   \
+				for (uint64 bit_ = 0, i = start_; bit_ < 64; bit_++, i++) \
+					word_ |= (uint64) (test) << bit_;                     \
+			else                                                          \
+				for (int i = start_; i < (count); i++)                    \
+					word_ |= (uint64) (test) << (i - start_);             \
+			(bits)[start_ / 64] = word_;                                  \
+		}                                                                 \
+	while (0)
+
+extern void bits_of_present(const bool *nulls, int count, uint64 *bits);
 
 extern int mask_count(const int64 *mask, int count);
 

@@ -8,6 +8,7 @@
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
 
+#include "common/hash.h"
 #include "vector/kernel.h"
 #include "vector/pattern.h"
 
@@ -83,6 +84,16 @@ count_characters(Expression *expression, Vector **args, int count)
 	return true;
 }
 
+static inline bool
+is_ascii(const char *text, int size)
+{
+	uint64 seen = size >= 8 ? load_bytes(text + size - 8, 8) : load_bytes(text, size);
+
+	for (int i = 0; i + 8 < size; i += 8)
+		seen |= load_bytes(text + i, 8);
+	return (seen & UINT64CONST(0x8080808080808080)) == 0;
+}
+
 /* False if it is not all ASCII. */
 VECTORIZED static bool
 fold_ascii(const char *text, int size, char *pg_restrict folded)
@@ -140,7 +151,9 @@ match_pattern(Expression *expression, Vector **args, int count)
 			continue;
 		text = varlena_of(args[0]->values[i]);
 		size = VARSIZE_ANY_EXHDR(text);
-		if (folds && (size > (int) sizeof(folded) || !fold_ascii(VARDATA_ANY(text), size, folded)))
+		if (folds
+				? size > (int) sizeof(folded) || !fold_ascii(VARDATA_ANY(text), size, folded)
+				: pattern_counts_characters(matcher->pattern) && !is_ascii(VARDATA_ANY(text), size))
 			out[i] = DatumGetBool(FunctionCall2Coll(&matcher->function, matcher->collation,
 													PointerGetDatum(text), args[1]->values[0]));
 		else

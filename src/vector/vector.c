@@ -3,6 +3,7 @@
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "utils/datum.h"
+#include "utils/expandeddatum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -11,6 +12,8 @@
 
 /* Small tables should not pay for whole windows. */
 #define SMALL_CAPACITY 128
+
+#define COPY_BLOCK_SIZE 8192
 
 static const Size room_widths[ROOM_COUNT] = {
 	[ROOM_VALUES] = sizeof(int64),
@@ -131,6 +134,7 @@ vector_reset_for_put(Vector *vector, int count)
 {
 	vector_reset(vector, count);
 	vector_own_values(vector);
+	vector->spare_size = 0;
 }
 
 void
@@ -139,6 +143,34 @@ vector_renew_identity(Vector *vector)
 	static uint64 identity;
 
 	vector->identity = ++identity;
+}
+
+/* Many to a block, since palloc would spend as much again on small values. */
+static inline Datum
+copy_value(Vector *vector, Datum value, MemoryContext copies)
+{
+	bool is_varlena = vector->typlen == -1;
+	ExpandedObjectHeader *expanded =
+		is_varlena && VARATT_IS_EXTERNAL_EXPANDED(value) ? DatumGetEOHP(value) : NULL;
+	Size size = expanded != NULL ? EOH_get_flat_size(expanded)
+				: is_varlena	 ? VARSIZE_ANY(value)
+								 : datumGetSize(value, false, vector->typlen);
+	char *copy;
+
+	if (unlikely(MAXALIGN(size) > vector->spare_size))
+	{
+		vector->spare_size =
+			Max(MAXALIGN(size), Min(vector->count * MAXALIGN(size), COPY_BLOCK_SIZE));
+		vector->spare = MemoryContextAllocHuge(copies, vector->spare_size);
+	}
+	copy = vector->spare;
+	vector->spare += MAXALIGN(size);
+	vector->spare_size -= MAXALIGN(size);
+	if (expanded != NULL)
+		EOH_flatten_into(expanded, copy, size);
+	else
+		memcpy(copy, DatumGetPointer(value), size);
+	return PointerGetDatum(copy);
 }
 
 void
@@ -154,12 +186,7 @@ vector_append(Vector *vector, Datum value, bool null, MemoryContext copies)
 			memset(vector_own_nulls(vector) + row, 0, vector->capacity - row);
 	}
 	if (!null && !vector->byval)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(copies);
-
-		value = datumCopy(value, false, vector->typlen);
-		MemoryContextSwitchTo(caller);
-	}
+		value = copy_value(vector, value, copies);
 	vector_put(vector, row, value, null);
 }
 
@@ -185,7 +212,7 @@ gather_integers(int64 *pg_restrict out, const int64 *from, const int64 *indexes,
 	if (indexes == NULL)
 		memcpy(out, from, count * sizeof(int64));
 	else
-#pragma GCC unroll 4
+#pragma GCC unroll 8
 		for (int i = 0; i < count; i++)
 			out[i] = from[indexes[i]];
 }
@@ -203,10 +230,30 @@ gather_nulls(Vector *out, const Vector *from, const int64 *indexes, int count)
 			nulls[i] = source[indexes[i]];
 }
 
+/* A few small integers fit in one word, which can be shifted for many rows at once. */
+VECTORIZED static bool
+gather_from_word(int64 *pg_restrict out, const Vector *from, const int64 *indexes, int count)
+{
+	uint64 range = (uint64) from->max - (uint64) from->min;
+	uint64 width_log = range < 2 ? 0 : range < 4 ? 1 : range < 16 ? 2 : 3;
+	uint64 mask = (UINT64CONST(1) << (1 << width_log)) - 1;
+	uint64 base = from->min;
+	uint64 word = 0;
+
+	if (indexes == NULL || range > mask || from->count > 64 >> width_log || count < from->count * 4)
+		return false;
+	for (int i = 0; i < from->count; i++)
+		word |= ((from->values[i] - base) & mask) << (i << width_log);
+	for (int i = 0; i < count; i++)
+		out[i] = (int64) (base + (word >> ((uint64) indexes[i] << width_log) & mask));
+	return true;
+}
+
 static void
 gather_values(Vector *out, const Vector *from, const int64 *indexes, int count)
 {
-	gather_integers(vector_own_values(out), from->values, indexes, count);
+	if (!gather_from_word(vector_own_values(out), from, indexes, count))
+		gather_integers(vector_own_values(out), from->values, indexes, count);
 	if (from->display != NULL)
 		gather_integers(vector_own_display(out), from->display, indexes, count);
 	out->scale = from->scale;
@@ -215,10 +262,10 @@ gather_values(Vector *out, const Vector *from, const int64 *indexes, int count)
 }
 
 void
-vector_set_dictionary(Vector *vector, Vector *dictionary)
+vector_set_dictionary(Vector *vector, Vector *dictionary, const int64 *codes)
 {
 	vector->dictionary = dictionary;
-	vector->codes = vector->rooms[ROOM_CODES];
+	vector->codes = codes;
 	gather_nulls(vector, dictionary, vector->codes, vector->count);
 }
 
@@ -282,9 +329,9 @@ vector_tighten(Vector *vector)
 VECTORIZED void
 vector_add_nulls(Vector *vector, const bool *nulls)
 {
-	const bool *before = vector->nulls;
+	const uint8 *before = null_bytes(vector);
 	int count = vector->count;
-	bool *both;
+	uint8 *both;
 
 	if (nulls == NULL)
 		return;
@@ -293,7 +340,7 @@ vector_add_nulls(Vector *vector, const bool *nulls)
 		vector->nulls = nulls;
 		return;
 	}
-	both = vector_own_nulls(vector);
+	both = (uint8 *) vector_own_nulls(vector);
 	for (int i = 0; i < count; i++)
-		both[i] = before[i] | nulls[i];
+		both[i] = before[i] | ((const uint8 *) nulls)[i];
 }

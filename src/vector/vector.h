@@ -50,7 +50,11 @@ typedef struct Vector
 	bool is_tight;
 	struct Vector *dictionary;
 	const int64 *codes;
-	uint64 identity; /* of a dictionary: while it stands, so does what each code means */
+	/* Of a dictionary. */
+	uint64 identity; /* while it stands, so does what each code means */
+	int first_code;	 /* no row has a smaller one */
+
+	bool wants_only_nulls; /* a source need not load the values */
 
 	Oid type; /* for a domain, its base type */
 	TypeClass class;
@@ -61,6 +65,8 @@ typedef struct Vector
 	MemoryContext context;
 	int capacity;
 	void *rooms[ROOM_COUNT];
+	char *spare; /* of the block that appended values are copied to */
+	Size spare_size;
 	const int64 *datums;
 	struct Vector *decimals;
 	enum
@@ -124,6 +130,13 @@ vector_is_null(const Vector *vector, int row)
 	return vector->nulls != NULL && vector->nulls[row];
 }
 
+/* gcc does not vectorize loops that read bool. */
+static inline const uint8 *
+null_bytes(const Vector *vector)
+{
+	return (const uint8 *) vector->nulls;
+}
+
 static inline int64
 vector_integer_of(const Vector *vector, Datum value)
 {
@@ -149,8 +162,7 @@ extern void vector_append(Vector *vector, Datum value, bool null, MemoryContext 
 
 extern void vector_fill(Vector *vector, Datum value, bool null, int count);
 
-/* Makes the vector coded, with the codes that are in its ROOM_CODES. */
-extern void vector_set_dictionary(Vector *vector, Vector *dictionary);
+extern void vector_set_dictionary(Vector *vector, Vector *dictionary, const int64 *codes);
 
 extern void vector_flatten_coded(Vector *vector);
 
