@@ -69,7 +69,8 @@ require_own(const Definition *definition)
 {
 	if (!is_own(definition))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("must be owner of cached query \"%s\"", definition->name));
+				errmsg("must be owner of cached %s \"%s\"",
+					   definition->kind == KIND_QUERY ? "query" : "table", definition->name));
 }
 
 bool

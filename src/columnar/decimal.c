@@ -115,8 +115,14 @@ take_digit(uint64 *magnitude, int places)
 }
 
 static inline Datum
-numeric_from_integer(int64 integer, int scale, DecimalNumeric *numeric)
+numeric_from_integer(int64 integer, int scale, int display, DecimalNumeric *numeric)
 {
+	if (display < scale)
+	{
+		integer /= powers_of_ten[scale - display];
+		scale = display;
+	}
+
 	uint64 magnitude = integer < 0 ? -(uint64) integer : integer;
 	int exponent = -((scale + DIGIT_PLACES - 1) / DIGIT_PLACES);
 	int16 reversed[lengthof(numeric->digits)];
@@ -149,7 +155,7 @@ numeric_from_integer(int64 integer, int scale, DecimalNumeric *numeric)
 	}
 
 	SET_VARSIZE(numeric, offsetof(DecimalNumeric, digits) + ndigits * sizeof(int16));
-	numeric->header = FORM_SHORT | (integer < 0 ? NEGATIVE_FLAG : 0) | scale << SCALE_SHIFT |
+	numeric->header = FORM_SHORT | (integer < 0 ? NEGATIVE_FLAG : 0) | display << SCALE_SHIFT |
 					  (integer == 0 ? 0 : exponent & WEIGHT_MASK);
 	for (int i = 0; i < ndigits; i++)
 		numeric->digits[i] = reversed[ndigits - 1 - i];
@@ -274,13 +280,8 @@ decimal_decode(ColumnMapping mapping, int scale, int64 *integers, const int64 *d
 	}
 
 	for (int i = 0; i < count; i++)
-	{
-		int display_scale = display_scales != NULL ? display_scales[i] : scale;
-
-		if (display_scale != scale)
-			integers[i] /= powers_of_ten[scale - display_scale];
-		integers[i] = numeric_from_integer(integers[i], display_scale, &numerics[i]);
-	}
+		integers[i] = numeric_from_integer(
+			integers[i], scale, display_scales != NULL ? display_scales[i] : scale, &numerics[i]);
 }
 
 bool
@@ -290,7 +291,7 @@ decimal_from_numeric(const char *numeric, int64 *integer, int *scale)
 }
 
 Datum
-decimal_to_numeric(int64 integer, int scale)
+decimal_to_numeric(int64 integer, int scale, int display)
 {
-	return numeric_from_integer(integer, scale, palloc(sizeof(DecimalNumeric)));
+	return numeric_from_integer(integer, scale, display, palloc(sizeof(DecimalNumeric)));
 }

@@ -12,6 +12,7 @@
 #include "columnar/pending.h"
 
 #define MAX_SCALE 18
+#define MAX_DISPLAY_SCALE 63
 
 extern const int64 powers_of_ten[MAX_SCALE + 1];
 
@@ -43,6 +44,7 @@ extern void decimal_decode(ColumnMapping mapping, int scale, int64 *integers,
 
 /* One detoasted numeric, at its own display scale.  False if it has no such form. */
 extern bool decimal_from_numeric(const char *numeric, int64 *integer, int *scale);
-extern Datum decimal_to_numeric(int64 integer, int scale);
+/* It shows "display" places, of which those past the scale, or cut from it, are zeroes. */
+extern Datum decimal_to_numeric(int64 integer, int scale, int display);
 
 #endif /* COLUMNAR_DECIMAL_H */

@@ -17,6 +17,7 @@
 #define RUNS_AT_ONCE 64
 #define SHORT_RUN 16
 
+typedef uint64 EightLanes __attribute__((vector_size(64), aligned(8)));
 typedef uint64 Lanes __attribute__((vector_size(32), aligned(8)));
 
 static inline uint64
@@ -58,21 +59,17 @@ unpack_eights(const IntStream *stream, int first, int count, int64 *values, int 
 
 /* One word holds all eight. */
 static pg_attribute_always_inline void
-unpack_narrow(const IntStream *stream, int first, int count, int64 *pg_restrict values)
+unpack_narrow(const IntStream *stream, int first, int count, int64 *values)
 {
 	uint64 width = stream->width;
 	const char *bytes = (const char *) stream->words + first / 8 * width;
 	uint64 mask = (UINT64CONST(1) << width) - 1;
 	uint64 base = stream->base;
+	EightLanes shifts = (EightLanes){0, 1, 2, 3, 4, 5, 6, 7} * width;
 
-	for (int i = 0; i < count; i += 8, bytes += width)
-	{
-		uint64 word = load_word(bytes);
-
-#pragma GCC unroll 1
-		for (uint64 j = 0; j < 8; j++)
-			values[i + j] = (int64) ((word >> j * width & mask) + base);
-	}
+#pragma GCC unroll 4
+	for (int64 *end = values + count; values < end; values += 8, bytes += width)
+		*(EightLanes *) values = (load_word(bytes) >> shifts & mask) + base;
 }
 
 VECTORIZED static void

@@ -4,6 +4,7 @@
 #include "access/sysattr.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type_d.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -14,6 +15,7 @@
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "common/settings.h"
@@ -130,10 +132,21 @@ find_cache(PlannerInfo *root, const RelOptInfo *rel, Oid relation)
 	return NIL;
 }
 
+/* Or a user's function that names one. */
 static bool
 is_storage_function(Oid function, void *unused)
 {
-	return shows_storage(function);
+	HeapTuple row = function >= FirstNormalObjectId ? SearchSysCache1(PROCOID, function) : NULL;
+	bool names_one;
+	bool null;
+
+	if (row == NULL)
+		return shows_storage(function);
+	names_one =
+		strcasestr(TextDatumGetCString(SysCacheGetAttr(PROCOID, row, Anum_pg_proc_prosrc, &null)),
+				   "pg_column_") != NULL;
+	ReleaseSysCache(row);
+	return names_one;
 }
 
 static bool

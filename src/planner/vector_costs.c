@@ -100,12 +100,22 @@ steps_of_wide_columns(PlannerInfo *root, const RelOptInfo *rel, List *expression
 Cost
 stored_scan_cost(PlannerInfo *root, RelOptInfo *rel, double tuples, double rows)
 {
-	List *conditions = extract_actual_clauses(rel->baserestrictinfo, false);
+	Cost cost = kernel_cost(tuples, STEPS_OF_SCAN) +
+				kernel_cost(rows, steps_of_wide_columns(root, rel, rel->reltarget->exprs)) +
+				stored_rows_cost(cachemgr.vectorize == VECTORIZE_OFF ? tuples : rows);
+	double left = tuples;
+	ListCell *cell;
 
-	return kernel_cost(tuples, STEPS_OF_SCAN + steps_of_wide_columns(root, rel, conditions)) +
-		   kernel_cost(rows, steps_of_wide_columns(root, rel, rel->reltarget->exprs)) +
-		   vector_expression_cost(root, tuples, rel->baserestrictinfo) +
-		   stored_rows_cost(cachemgr.vectorize == VECTORIZE_OFF ? tuples : rows);
+	foreach(cell, rel->baserestrictinfo)
+	{
+		RestrictInfo *condition = lfirst(cell);
+
+		cost += vector_expression_cost(root, left, list_make1(condition)) +
+				kernel_cost(left, steps_of_wide_columns(root, rel, list_make1(condition->clause)));
+		if (condition->norm_selec >= 0 && condition->norm_selec <= 1)
+			left *= condition->norm_selec;
+	}
+	return cost;
 }
 
 static Cost window_cost(PlannerInfo *root, Path *path);

@@ -72,8 +72,8 @@ total_of(const DecimalStates *states, int64 group)
 
 	if (states->empty != 0 && states->integers[group] == states->empty)
 		return rest;
-	latest = numeric_shown(states->integers[group], scale,
-						   states->display != NULL ? states->display[group] : scale);
+	latest = decimal_to_numeric(states->integers[group], scale,
+								states->display != NULL ? states->display[group] : scale);
 	return rest != 0 ? DirectFunctionCall2(states->merge, rest, latest) : latest;
 }
 
@@ -82,10 +82,11 @@ static pg_noinline void
 carry(DecimalStates *states, int64 group, Datum value)
 {
 	Datum *rests = states->rests;
-	Datum total = rests != NULL && rests[group] != 0 && states->integers[group] == states->empty &&
-						  states->display != NULL && states->display[group] == 0
-					  ? rests[group]
-					  : total_of(states, group);
+	/* An empty sum has no places that its numeric lacks, or that a later total will. */
+	Datum total =
+		rests != NULL && rests[group] != 0 && states->integers[group] == states->empty && value != 0
+			? rests[group]
+			: total_of(states, group);
 	MemoryContext caller;
 
 	if (value != 0)
@@ -99,8 +100,6 @@ carry(DecimalStates *states, int64 group, Datum value)
 		pfree(DatumGetPointer(rests[group]));
 	rests[group] = total;
 	states->integers[group] = states->empty;
-	if (states->display != NULL)
-		states->display[group] = 0;
 	MemoryContextSwitchTo(caller);
 }
 
@@ -289,6 +288,7 @@ create(const Accumulator *base, const AccumulatorMethods *methods, PGFunction me
 
 	states->merge = merge;
 	states->empty = empty;
+	states->base.needs_counts = is_average(base) || base->is_partial;
 	return &states->base;
 }
 

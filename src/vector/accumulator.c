@@ -33,7 +33,8 @@ supports_distinct(const Aggref *aggregate)
 	return aggregate->aggfnoid < FirstUnpinnedObjectId &&
 		   linitial_node(SortGroupClause, aggregate->aggdistinct)->hashable &&
 		   (aggregate->aggfnoid == F_COUNT_ANY || aggregate->aggfnoid == F_SUM_INT4 ||
-			aggregate->aggfnoid == F_SUM_INT8 || aggregate->aggfnoid == F_AVG_INT4 ||
+			aggregate->aggfnoid == F_SUM_INT8 || aggregate->aggfnoid == F_SUM_INT2 ||
+			aggregate->aggfnoid == F_AVG_INT2 || aggregate->aggfnoid == F_AVG_INT4 ||
 			aggregate->aggfnoid == F_AVG_INT8);
 }
 
@@ -118,6 +119,7 @@ accumulator_create(Aggref *aggregate, MemoryContext context)
 
 	base.context = context;
 	accumulator = choose(&base, row);
+	accumulator->needs_counts |= accumulator->methods == &count_methods;
 	ReleaseSysCache(row);
 	return accumulator;
 }

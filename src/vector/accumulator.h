@@ -31,6 +31,7 @@ struct Accumulator
 	Oid transition;
 	Oid final;
 	bool is_partial;
+	bool needs_counts; /* exact ones, rather than whether a group has had rows */
 	MemoryContext context;
 	int capacity;
 };

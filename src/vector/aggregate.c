@@ -13,6 +13,9 @@
 #include "vector/grouper.h"
 #include "vector/spill.h"
 
+/* Going through all rows once for each of these is quicker than counting row by row. */
+#define FEW_GROUPS 10
+
 /* The pairs of value and group that have been seen. Without keys, the value alone decides. */
 typedef struct Distinct
 {
@@ -58,6 +61,8 @@ aggregate_create(AggregateContext *context, Aggref *call, List *inputs)
 
 	aggregate->context = context;
 	aggregate->accumulator = accumulator_create(call, context->states);
+	context->counts_rows |=
+		aggregate->accumulator->needs_counts && call->aggfilter == NULL && call->aggdistinct == NIL;
 	aggregate->nargs = list_length(call->args);
 	aggregate->args = palloc(aggregate->nargs * sizeof(Expression *));
 	for (int i = 0; i < aggregate->nargs; i++)
@@ -89,15 +94,27 @@ aggregate_grow(Aggregate *aggregate, int from, int to)
 	accumulator->capacity = to;
 }
 
-void
+VECTORIZED void
 count_rows(int64 *counts, const Groups *groups)
 {
+	const int32 *ids = groups->ids;
+	int count = groups->count;
+
 	if (groups->is_one)
-		counts[groups->ids[0]] += groups->count;
+		counts[ids[0]] += count;
+	else if (groups->limit <= FEW_GROUPS)
+		for (int32 group = 0; group < groups->limit; group++)
+		{
+			int32 found = 0;
+
+			for (int i = 0; i < count; i++)
+				found += ids[i] == group;
+			counts[group] += found;
+		}
 	else
 #pragma GCC unroll 4
-		for (int i = 0; i < groups->count; i++)
-			counts[groups->ids[i]]++;
+		for (int i = 0; i < count; i++)
+			counts[ids[i]]++;
 }
 
 static void
@@ -146,7 +163,7 @@ static void
 accumulate_distinct(Aggregate *aggregate, Vector **pair, int count)
 {
 	Distinct *distinct = aggregate->distinct;
-	int next = groups_count(distinct->seen->table);
+	int next = grouper_count(distinct->seen);
 	uint16 firsts[WINDOW_ROWS + 1];
 	Groups found;
 	int nfirsts = 0;
@@ -155,7 +172,7 @@ accumulate_distinct(Aggregate *aggregate, Vector **pair, int count)
 	if (found.missing > 0)
 		spill_unseen(distinct, pair, &found);
 	aggregate->context->rows_spilled += found.missing;
-	if (groups_count(distinct->seen->table) == next)
+	if (grouper_count(distinct->seen) == next)
 		return;
 
 	for (int i = 0; i < count; i++)
@@ -166,6 +183,7 @@ accumulate_distinct(Aggregate *aggregate, Vector **pair, int count)
 	for (int i = 0; i < nfirsts; i++)
 		found.ids[i] = (int32) pair[1]->values[firsts[i]];
 	found.count = nfirsts;
+	found.limit = aggregate->context->capacity;
 	found.is_one = !aggregate->context->has_keys;
 	if (aggregate->accumulator->methods->add != NULL)
 		vector_select(distinct->chosen, pair[0], firsts, nfirsts);

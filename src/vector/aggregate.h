@@ -16,7 +16,8 @@ typedef struct AggregateContext
 	Size distinct_budget;
 	double input_rows;
 	int capacity;
-	int64 *rows; /* of each group, before the rows that are being added */
+	int64 *rows;	  /* of each group, before the rows that are being added */
+	bool counts_rows; /* otherwise those only say whether there are any */
 	int64 rows_spilled;
 } AggregateContext;
 

@@ -6,6 +6,7 @@
 
 #include "catalog/pg_type_d.h"
 #include "datatype/timestamp.h"
+#include "utils/fmgroids.h"
 
 #include "vector/arithmetic.h"
 
@@ -156,7 +157,7 @@ combine_dates(Expression *expression, Vector **args, int count)
 		   combine_integers(expression, args, count);
 }
 
-static bool
+VECTORIZED static bool
 combine_numerics(Expression *expression, Vector **args, int count)
 {
 	Vector *a = vector_decimals(args[0]);
@@ -164,6 +165,7 @@ combine_numerics(Expression *expression, Vector **args, int count)
 	Vector *result = expression->result;
 	bool multiplies = expression->operation == '*';
 	int64 *display;
+	int64 shown = 0;
 
 	if (a == NULL || b == NULL)
 		return false;
@@ -176,9 +178,10 @@ combine_numerics(Expression *expression, Vector **args, int count)
 		return true;
 	display = vector_own_display(result);
 	for (int i = 0; i < count; i++)
-		display[i] = multiplies ? vector_display_scale(a, i) + vector_display_scale(b, i)
-								: Max(vector_display_scale(a, i), vector_display_scale(b, i));
-	return true;
+		shown |= display[i] = multiplies
+								  ? vector_display_scale(a, i) + vector_display_scale(b, i)
+								  : Max(vector_display_scale(a, i), vector_display_scale(b, i));
+	return shown <= MAX_DISPLAY_SCALE;
 }
 
 static bool
@@ -264,6 +267,8 @@ prepare_arithmetic(Expression *expression, const Signature *signature)
 		return prepare_float_arithmetic(expression, signature);
 	if (name[1] != '\0')
 		return false;
+	if (signature->function == F_NUMERIC_DIV)
+		return prepare_division(expression);
 	expression->operation = (unsigned char) name[0];
 	if (expression->nargs == 2 && strchr("+-*/%", name[0]) != NULL)
 		expression->kernel = binary_kernel(expression);

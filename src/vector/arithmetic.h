@@ -46,4 +46,10 @@ vector_is_finite(Vector *vector)
 
 extern bool prepare_float_arithmetic(Expression *expression, const Signature *signature);
 
+extern bool prepare_division(Expression *expression);
+
+/* For an expression that rounds its first argument, as its operation says, if that is a quotient.
+ */
+extern void prepare_rounded_quotient(Expression *expression);
+
 #endif

@@ -118,35 +118,32 @@ call_row(Call *call, int row, bool *null)
 Datum
 call_constant(Expression *expression, bool *null)
 {
-	if (expression->whole == NULL)
-		expression->whole = call_create(expression, 0, NULL, false);
-	return call_row(expression->whole, 0, null);
-}
-
-static Datum
-compute_for_memo(void *call, int row, bool *null)
-{
-	return call_row(call, row, null);
+	if (expression->call == NULL)
+		expression->call = call_create(expression, 0, NULL, false);
+	return call_row(expression->call, 0, null);
 }
 
 static bool
 look_up(Call *call, Vector *input, int64 granule, int count)
 {
 	Expression *expression = call->expression;
+	uint16 missing[WINDOW_ROWS];
+	int nmissing;
 
 	if (call->memo == NULL)
-		call->memo =
-			memo_create(expression->result, compute_for_memo, call, expression->evaluator->memory);
-	return memo_apply(call->memo, input, granule, expression->evaluator->epoch, count,
-					  expression->result);
-}
+		call->memo = memo_create(expression->result, expression->evaluator->memory);
+	nmissing = memo_begin(call->memo, input, granule, expression->evaluator->epoch, count,
+						  expression->result, missing);
+	for (int i = 0; i < nmissing; i++)
+	{
+		bool null;
+		Datum value = call_row(call, missing[i], &null);
 
-bool
-call_look_up_whole(Expression *expression, Vector *column, int count)
-{
-	if (expression->whole == NULL)
-		expression->whole = call_create(expression, 1, &expression->column, false);
-	return look_up(expression->whole, column, 1, count);
+		memo_put(call->memo, missing[i], value, null);
+	}
+	if (nmissing >= 0)
+		memo_finish(call->memo, expression->result);
+	return nmissing >= 0;
 }
 
 /* NULL unless the step is a repeatable function of just one. */
@@ -186,7 +183,7 @@ call_each_row(Expression *expression, Vector *varying, int count)
 	{
 		if (varying == NULL || !repeats_previous(varying, row))
 		{
-			value = call_row(expression->step, row, &null);
+			value = call_row(expression->call, row, &null);
 			if (!null && !result->byval)
 				value = datumCopy(value, false, result->typlen);
 			expression->evaluator->rows_without_kernel++;
@@ -195,21 +192,39 @@ call_each_row(Expression *expression, Vector *varying, int count)
 	}
 }
 
+static inline void
+prepare_step(Expression *expression)
+{
+	if (expression->call == NULL)
+		expression->call =
+			call_create(expression, expression->nargs, expression->args, expression->is_function);
+}
+
+Datum
+call_one_row(Expression *expression, int row)
+{
+	bool null;
+
+	prepare_step(expression);
+	return datumCopy(call_row(expression->call, row, &null), expression->result->byval,
+					 expression->result->typlen);
+}
+
 void
 call_step(Expression *expression, int count)
 {
 	Vector *varying = only_varying(expression);
 	int64 granule = 0;
 
-	if (expression->step == NULL)
-		expression->step =
-			call_create(expression, expression->nargs, expression->args, expression->is_function);
+	prepare_step(expression);
 	if (varying != NULL && expression->granule != NULL)
 	{
 		if (vector_flatten(varying)->min == PG_INT64_MIN || varying->max == PG_INT64_MAX)
 			vector_tighten(varying);
 		granule = expression->granule(expression, varying->min, varying->max);
 	}
-	if (varying == NULL || !look_up(expression->step, varying, Max(granule, 1), count))
+	/* A twin's rows are distinct already. */
+	if (varying == NULL || expression->scope->is_twin ||
+		!look_up(expression->call, varying, Max(granule, 1), count))
 		call_each_row(expression, varying != NULL ? vector_flatten(varying) : NULL, count);
 }

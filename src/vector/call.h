@@ -10,7 +10,7 @@ extern Datum call_constant(Expression *expression, bool *null);
 /* Computes the result from the arguments' results. */
 extern void call_step(Expression *expression, int count);
 
-/* Computes it from its only column, unless that has too many distinct values to remember. */
-extern bool call_look_up_whole(Expression *expression, Vector *column, int count);
+/* For a kernel that leaves out one row, whose result is not null. */
+extern Datum call_one_row(Expression *expression, int row);
 
 #endif

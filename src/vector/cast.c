@@ -8,12 +8,6 @@
 
 #include "vector/arithmetic.h"
 
-/*
- * A numeric quotient has sixteen significant digits. With a dividend below this, rounding to them
- * cannot reach the next integer or half.
- */
-#define EXACT_DIVIDEND INT64CONST(5000000000000000)
-
 static bool
 integer_to_number(Expression *expression, Vector **args, int count)
 {
@@ -99,48 +93,15 @@ apply_precision(Expression *expression, Vector **args, int count)
 		   vector_within(expression->result, -limit, limit);
 }
 
-/* floor(x / 300) and its like, as in a histogram or an epoch bucket, never make the quotient. */
-static bool
-round_quotient(Expression *expression, const Rows *rows)
-{
-	Expression *division = expression->args[0];
-	Vector *result = expression->result;
-	Vector *dividend = expression_evaluate(division->args[0], rows);
-	Vector *divisor = dividend ? expression_evaluate(division->args[1], rows) : NULL;
-	int64 by;
-
-	if (divisor == NULL)
-		return false;
-	vector_reset(result, rows->count);
-	result->nulls = dividend->nulls;
-	result->scale = result->class == CLASS_NUMERIC ? 0 : AS_DATUMS;
-	if ((dividend = vector_decimals(dividend)) != NULL && divisor->scale != AS_DATUMS &&
-		divisor->scale <= dividend->scale && divisor->values[0] > 0 &&
-		!__builtin_mul_overflow(divisor->values[0], powers_of_ten[dividend->scale - divisor->scale],
-								&by) &&
-		(by % 2 == 0 || expression->operation != ROUND_HALF_AWAY) &&
-		vector_within(dividend, -EXACT_DIVIDEND, EXACT_DIVIDEND) &&
-		divide_into_result(expression, dividend, by, expression->operation, rows->count) &&
-		vector_is_finite(result))
-		return true;
-	return expression_run_function(expression, rows);
-}
-
 static bool
 prepare_rounding(Expression *expression, Rounding rounding, Kernel kernel)
 {
-	Expression *argument = expression->args[0];
-
 	if (expression->nargs > 1 && !expression->args[1]->is_constant)
 		return false;
 	expression->operation = rounding;
 	expression->kernel = kernel;
-	if (expression->nargs == 1 && argument->is_function && IsA(argument->source, OpExpr) &&
-		((OpExpr *) argument->source)->opfuncid == F_NUMERIC_DIV && argument->args[1]->is_constant)
-	{
-		expression->control = round_quotient;
-		argument->lacks_kernel = argument->args[0]->lacks_kernel;
-	}
+	if (kernel == round_numerics)
+		prepare_rounded_quotient(expression);
 	return true;
 }
 

@@ -1,4 +1,5 @@
-/* Kernels for comparisons and IN lists, on everything that can be had as ordered integers. */
+/* Kernels for comparisons, IN lists, GREATEST and LEAST, on everything that can be had as ordered
+ * integers. */
 #include "postgres.h"
 
 #include "catalog/pg_type_d.h"
@@ -183,6 +184,52 @@ prepare_comparison(Expression *expression, const Signature *signature)
 	expression->operation = operation;
 	expression->is_step_safe = true;
 	expression->is_cheap = expression->kernel != NULL;
+	return true;
+}
+
+VECTORIZED static bool
+evaluate_extreme(Expression *expression, const Rows *rows)
+{
+	Vector *result = expression->result;
+	int64 flip = ((MinMaxExpr *) expression->source)->op == IS_LEAST ? -1 : 0;
+	int count = rows->count;
+	int64 *pg_restrict best;
+	uint8 *pg_restrict nulls;
+
+	vector_fill(result, 0, true, count);
+	best = result_within(expression, PG_INT64_MIN, PG_INT64_MAX);
+	nulls = (uint8 *) vector_own_nulls(result);
+	for (int a = 0; a < expression->nargs; a++)
+	{
+		Vector *argument = expression_evaluate(expression->args[a], rows);
+		const int64 *values = argument != NULL ? vector_flatten(argument)->values : NULL;
+		const uint8 *absent = argument != NULL ? null_bytes(argument) : NULL;
+
+		if (argument == NULL)
+			return false;
+		for (int i = 0; i < count; i++)
+		{
+			int64 takes = (absent != NULL ? absent[i] ^ 1 : 1) &
+						  (nulls[i] | ((values[i] ^ flip) > (best[i] ^ flip)));
+
+			best[i] ^= (best[i] ^ values[i]) & -takes;
+			nulls[i] &= takes ^ 1;
+		}
+	}
+	return true;
+}
+
+bool
+prepare_extreme(Expression *expression)
+{
+	ListCell *cell;
+
+	if (expression->result->class != CLASS_INTEGER && expression->result->class != CLASS_ORDERED)
+		return false;
+	foreach(cell, ((MinMaxExpr *) expression->source)->args)
+		expression_add_argument(expression, lfirst(cell));
+	expression->control = evaluate_extreme;
+	expression->is_step_safe = expression->is_cheap = true;
 	return true;
 }
 

@@ -66,6 +66,7 @@ expression_add_branch(Expression *expression, Expr *argument)
 
 	/* A column is cheap, so it is evaluated for all of the rows. */
 	inner->is_conditional = true;
+	inner->is_twin = outer->is_twin;
 	evaluator->scope = IsA(argument, Var) ? outer : inner;
 	branch = expression_add_argument(expression, argument);
 	evaluator->scope = outer;
@@ -116,7 +117,8 @@ prepare_function(Expression *expression, Oid function, Oid operator, Oid collati
 
 	signature.name = OidIsValid(operator) ? get_opname(operator) : get_func_name(function);
 	if (IsA(expression->source, ScalarArrayOpExpr))
-		prepare_membership(expression, &signature);
+		(void) (prepare_membership(expression, &signature) ||
+				prepare_hashed_membership(expression, &signature));
 	else if (!prepare_comparison(expression, &signature) &&
 			 !prepare_arithmetic(expression, &signature) && !prepare_cast(expression, &signature) &&
 			 !prepare_time(expression, &signature))
@@ -141,6 +143,8 @@ prepare_step(Expression *expression)
 	else if (IsA(source, ScalarArrayOpExpr))
 		prepare_function(expression, membership->opfuncid, membership->opno,
 						 membership->inputcollid, membership->args);
+	else if (IsA(source, MinMaxExpr))
+		return prepare_extreme(expression);
 	else
 		return prepare_logic(expression) || prepare_choice(expression);
 	return true;
@@ -218,13 +222,13 @@ prepare_operation(Expression *expression, bool opaque)
 	sum_up_arguments(expression, is_steady);
 
 	/* Where every step has a kernel, numbers are quicker to compute than to look up. */
-	if (expression->only_column != NULL && expression->is_repeatable)
+	if (expression->only_column != NULL && expression->is_repeatable &&
+		!expression->scope->is_twin && !IsA(source, NullTest))
 	{
 		Expression *column = compile(evaluator, (Expr *) expression->only_column, false);
 
 		if (expression->lacks_kernel ||
-			(!column->result->byval && column->result->class != CLASS_NUMERIC &&
-			 !expression->is_cheap))
+			(!column->result->byval && column->result->class != CLASS_NUMERIC))
 			expression->column = column;
 	}
 }
@@ -287,18 +291,35 @@ expression_compile(Evaluator *evaluator, Expr *expr)
 	return expression;
 }
 
+static Expression *
+compile_apart(Evaluator *evaluator, Expr *expr, SharedExpressions scope)
+{
+	SharedExpressions *outer = evaluator->scope;
+	Expression *expression;
+
+	evaluator->scope =
+		memcpy(MemoryContextAlloc(evaluator->memory, sizeof(scope)), &scope, sizeof(scope));
+	expression = expression_compile(evaluator, expr);
+	evaluator->scope = outer;
+	return expression;
+}
+
 Expression *
 expression_compile_nulls(Evaluator *evaluator, Expr *expr)
 {
-	SharedExpressions *scope = evaluator->scope;
 	Expression *expression;
 
 	if (!IsA(expr, Var))
 		return expression_compile(evaluator, expr);
-	/* Nothing else may share it. */
-	evaluator->scope = NULL;
-	expression = expression_compile(evaluator, expr);
-	evaluator->scope = scope;
+	expression = compile_apart(evaluator, expr, (SharedExpressions){0});
 	expression->result->wants_only_nulls = true;
 	return expression;
+}
+
+Expression *
+expression_compile_twin(const Expression *expression)
+{
+	return compile_apart(
+		expression->evaluator, expression->source,
+		(SharedExpressions){.is_conditional = expression->is_conditional, .is_twin = true});
 }

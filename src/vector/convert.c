@@ -31,7 +31,8 @@ vector_datum(Vector *vector, int row)
 		return vector_datum(vector->dictionary, (int) vector->codes[row]);
 	if (vector->scale == AS_DATUMS)
 		return (Datum) vector->values[row];
-	return numeric_shown(vector->values[row], vector->scale, vector_display_scale(vector, row));
+	return decimal_to_numeric(vector->values[row], vector->scale,
+							  vector_display_scale(vector, row));
 }
 
 static bool

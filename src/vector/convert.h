@@ -39,14 +39,6 @@ vector_display_scale(const Vector *decimals, int row)
 	return decimals->display != NULL ? (int) decimals->display[row] : decimals->scale;
 }
 
-/* The numeric for an integer at `scale` that shows fewer places. */
-static inline Datum
-numeric_shown(int64 integer, int scale, int display)
-{
-	return decimal_to_numeric(display < scale ? integer / powers_of_ten[scale - display] : integer,
-							  display);
-}
-
 /* A variable-length value's data. One that comes from the heap may have to be detoasted. */
 static inline const struct varlena *
 varlena_of(int64 datum)

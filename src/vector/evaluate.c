@@ -7,9 +7,10 @@
 #include "utils/memutils.h"
 
 #include "vector/call.h"
+#include "vector/memo.h"
 
-/* A kernel does better on the rows than the ordinary evaluator on a dictionary larger than this. */
-#define SMALL_DICTIONARY 1024
+/* With a larger dictionary, kernels are as quick on the rows. */
+#define SMALL_DICTIONARY 4096
 
 Evaluator *
 evaluator_create(ColumnSource *source, PlanState *parent, ExprContext *parameters)
@@ -118,16 +119,51 @@ evaluate_constant(Expression *expression, int count)
 }
 
 static bool
+compute_missing(Expression *expression, const Rows *rows, const uint16 *missing, int count)
+{
+	int64 rows_without_kernel = expression->evaluator->rows_without_kernel;
+	uint16 positions[WINDOW_ROWS];
+	Rows firsts = rows_make(count, positions);
+	Vector *results;
+
+	for (int i = 0; i < count; i++)
+		positions[i] = rows_position(rows, missing[i]);
+	if (expression->twin == NULL)
+		expression->twin = expression_compile_twin(expression);
+	if ((results = expression_evaluate(expression->twin, &firsts)) == NULL)
+		return false;
+	for (int i = 0; i < count; i++)
+		memo_put(expression->memo, missing[i],
+				 vector_is_null(results, i) ? 0 : vector_datum(results, i),
+				 vector_is_null(results, i));
+	expression->evaluator->rows_without_kernel = rows_without_kernel;
+	return true;
+}
+
+static pg_noinline bool
 look_up_whole(Expression *expression, const Rows *rows)
 {
-	Vector *column;
+	Evaluator *evaluator = expression->evaluator;
+	Vector *column = expression_evaluate(expression->column, rows);
+	uint16 missing[WINDOW_ROWS];
+	int count;
 
-	if (expression->evaluator->is_cautious && !expression->is_safe)
+	if (!expression->lacks_kernel &&
+		(column->dictionary == NULL ||
+		 column->dictionary->count > SMALL_DICTIONARY / (expression->is_light ? 16 : 1)))
 		return false;
-	column = expression_evaluate(expression->column, rows);
-	return (expression->lacks_kernel ||
-			(column->dictionary != NULL && column->dictionary->count <= SMALL_DICTIONARY)) &&
-		   call_look_up_whole(expression, column, rows->count);
+	if (expression->memo == NULL)
+		expression->memo = memo_create(expression->result, evaluator->memory);
+	count = memo_begin(expression->memo, column, 1, evaluator->epoch, rows->count,
+					   expression->result, missing);
+	if (count > 0 && !compute_missing(expression, rows, missing, count))
+	{
+		memo_abandon(expression->memo);
+		return false;
+	}
+	if (count >= 0)
+		memo_finish(expression->memo, expression->result);
+	return count >= 0;
 }
 
 static bool

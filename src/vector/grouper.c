@@ -40,16 +40,52 @@ grouper_restart(Grouper *grouper)
 	MemoryContextReset(grouper->context);
 	for (int key = 0; key < grouper->nkeys; key++)
 		key_coder_restart(grouper->coders[key], grouper->context);
-	grouper->table = groups_create(grouper->nkeys, grouper->max_slots);
+	grouper->table = grouper->nkeys == 1 && key_is_numbered(grouper->coders[0])
+						 ? NULL
+						 : groups_create(grouper->nkeys, grouper->max_slots);
 	grouper->is_full = false;
 	MemoryContextSwitchTo(caller);
+}
+
+int
+grouper_count(const Grouper *grouper)
+{
+	return grouper->table != NULL ? groups_count(grouper->table)
+								  : key_count_numbered(grouper->coders[0]);
+}
+
+void
+grouper_restore_key(const Grouper *grouper, int key, const int64 *groups, int count, Vector *out)
+{
+	if (grouper->table != NULL)
+		groups_key(grouper->table, key, groups, count, out);
+	else
+	{
+		vector_reset(out, count);
+		out->values = groups;
+	}
+	key_restore(grouper->coders[key], out);
+}
+
+VECTORIZED static void
+take_numbers_as_groups(const Grouper *grouper, const Vector *numbers, int count, Groups *found)
+{
+	const int64 *values = numbers->values;
+	int missing = 0;
+
+	for (int i = 0; i < count; i++)
+		missing += (found->ids[i] = (int32) values[i]) < 0;
+	found->count = count;
+	found->missing = missing;
+	found->limit = grouper_count(grouper);
+	found->is_one = numbers->min == numbers->max;
 }
 
 /* Every pass takes its first window, so that each makes progress. */
 static bool
 has_room(Grouper *grouper, int more)
 {
-	uint32 groups = groups_count(grouper->table);
+	uint32 groups = grouper_count(grouper);
 	bool may_double = groups + more > pg_nextpower2_32(Max(groups, WINDOW_ROWS));
 
 	return groups == 0 ||
@@ -68,7 +104,10 @@ grouper_find(Grouper *grouper, Vector **keys, int count, bool add, Groups *found
 	add = add && !grouper->is_full;
 	for (int key = 0; key < grouper->nkeys; key++)
 		integers[key] = key_integers(grouper->coders[key], keys[key], count, add);
-	groups_find(grouper->table, integers, count, add, found);
+	if (grouper->table != NULL)
+		groups_find(grouper->table, integers, count, add, found);
+	else
+		take_numbers_as_groups(grouper, integers[0], count, found);
 }
 
 void
@@ -97,5 +136,6 @@ groups_select(Groups *out, const Groups *groups, const uint16 *indexes, int coun
 		out->ids[i] = groups->ids[indexes[i]];
 	out->count = count;
 	out->missing = 0;
+	out->limit = groups->limit;
 	out->is_one = groups->is_one;
 }

@@ -12,7 +12,7 @@ typedef struct Grouper
 {
 	int nkeys;
 	KeyCoder **coders;
-	GroupTable *table;
+	GroupTable *table;	   /* NULL if the only key's coder numbers the groups itself */
 	MemoryContext context; /* what is kept here counts against the budget, and lasts one pass */
 	Size budget;
 	int64 max_slots;
@@ -27,6 +27,12 @@ extern void grouper_restart(Grouper *grouper);
 
 /* With `add`, makes the groups that are new, unless the grouper is full. */
 extern void grouper_find(Grouper *grouper, Vector **keys, int count, bool add, Groups *found);
+
+extern int grouper_count(const Grouper *grouper);
+
+/* One key of some groups, if key_is_restorable. */
+extern void grouper_restore_key(const Grouper *grouper, int key, const int64 *groups, int count,
+								Vector *out);
 
 /* The same for equal keys, within a pass; different for each `depth`. */
 extern void grouper_hash(Grouper *grouper, Vector **keys, int count, int depth, uint64 *hashes);

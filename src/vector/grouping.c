@@ -37,6 +37,7 @@ struct Grouping
 		ADDING,
 		EMITTING
 	} phase;
+	int groups_seen;
 	int window_start;
 	int next_group;
 };
@@ -61,10 +62,7 @@ load(ColumnSource *source, int number, const Rows *rows, Vector *out)
 	else if (column->is_carried)
 		vector_gather(out, column->carried, groups, rows->count);
 	else
-	{
-		groups_key(grouping->grouper->table, column->restored_key, groups, rows->count, out);
-		key_restore(grouping->grouper->coders[column->restored_key], out);
-	}
+		grouper_restore_key(grouping->grouper, column->restored_key, groups, rows->count, out);
 }
 
 static void
@@ -132,7 +130,7 @@ grouping_source(Grouping *grouping)
 static int
 group_count(const Grouping *grouping)
 {
-	return grouping->keys != NIL ? groups_count(grouping->grouper->table) : 1;
+	return grouping->keys != NIL ? grouper_count(grouping->grouper) : 1;
 }
 
 static void
@@ -159,7 +157,7 @@ begin_pass(Grouping *grouping)
 	grouper_restart(grouping->grouper);
 	for (int number = 0; number < grouping->ncolumns; number++)
 		grouping->columns[number].carried = NULL;
-	grouping->shared.capacity = 0;
+	grouping->shared.capacity = grouping->groups_seen = 0;
 	grouping->shared.rows = NULL;
 	make_room(grouping);
 	grouping->phase = ADDING;
@@ -220,6 +218,7 @@ find_groups(Grouping *grouping, const Rows *rows, Groups *groups)
 	{
 		groups->count = rows->count;
 		groups->missing = 0;
+		groups->limit = 1;
 		groups->is_one = true;
 		memset(groups->ids, 0, rows->count * sizeof(int32));
 		return;
@@ -259,7 +258,11 @@ grouping_add(Grouping *grouping, const Rows *rows)
 	{
 		foreach(cell, grouping->aggregates)
 			aggregate_add(lfirst(cell), rows, &groups);
-		count_rows(grouping->shared.rows, &groups);
+		if (grouping->shared.counts_rows)
+			count_rows(grouping->shared.rows, &groups);
+		for (; !grouping->shared.counts_rows && grouping->groups_seen < groups.limit;
+			 grouping->groups_seen++)
+			grouping->shared.rows[grouping->groups_seen] = 1;
 	}
 	MemoryContextSwitchTo(caller);
 }

@@ -1,20 +1,14 @@
 #include "postgres.h"
 
-#include <sys/mman.h>
-
 #include "port/pg_bitutils.h"
 
 #include "common/hash.h"
 #include "common/simd.h"
+#include "vector/buckets.h"
 #include "vector/groups.h"
 
 /* Laying the array out again visits every group. */
 #define MAX_LAYOUTS 48
-
-#define HUGE_PAGE (2 * 1024 * 1024)
-
-/* With more groups than this, what a row needs is fetched ahead. */
-#define CACHED_GROUPS (64 * 1024)
 
 /* The array covers `span` values of a key from `base`, and then NULL if there has been one. */
 typedef struct KeyRange
@@ -40,29 +34,10 @@ struct GroupTable
 	int layouts;
 	int32 *slots; /* a group plus 1 */
 
-	uint64
-		*buckets; /* the upper half of a hash, then a group plus 1; NULL while there is an array */
-	int shift;
+	Buckets buckets; /* once there is no array */
 
 	KeyRange ranges[FLEXIBLE_ARRAY_MEMBER];
 };
-
-/* Random access to a large array is mostly page faults and TLB misses otherwise. */
-static void *
-in_huge_pages(void *array, Size size)
-{
-#ifdef MADV_HUGEPAGE
-	if (size >= 2 * HUGE_PAGE)
-		madvise((void *) TYPEALIGN_DOWN(4096, array), size, MADV_HUGEPAGE);
-#endif
-	return array;
-}
-
-static void *
-allocate_zeroed(MemoryContext context, Size size)
-{
-	return memset(in_huge_pages(MemoryContextAllocHuge(context, size), size), 0, size);
-}
 
 void *
 groups_grow_array(void *array, Size width, int from, int to, MemoryContext context)
@@ -142,40 +117,19 @@ mix(uint64 hash, uint64 key)
 	return (hash ^ hash >> 29) * GOLDEN_MULTIPLIER;
 }
 
-static inline void
-put_bucket(GroupTable *table, uint64 bucket)
-{
-	uint64 mask = PG_UINT64_MAX >> table->shift;
-	uint64 place = bucket >> table->shift;
-
-	while (table->buckets[place] != 0)
-		place = (place + 1) & mask;
-	table->buckets[place] = bucket;
-}
-
-/* A hash's upper bits choose the bucket, so moving to a larger table runs through both in order. */
 static void
-make_buckets(GroupTable *table, int64 groups)
+switch_to_hashing(GroupTable *table)
 {
-	uint64 *old = table->buckets;
-	uint64 old_size = old != NULL ? (PG_UINT64_MAX >> table->shift) + 1 : 0;
-	uint64 size = pg_nextpower2_64(groups * 2);
-
-	table->buckets = allocate_zeroed(table->context, size * sizeof(uint64));
-	table->shift = 64 - pg_leftmost_one_pos64(size);
-	for (uint64 i = 0; i < old_size; i++)
-		if (old[i] != 0)
-			put_bucket(table, old[i]);
-	for (int group = 0; old == NULL && group < table->count; group++)
+	for (int group = 0; group < table->count; group++)
 	{
 		uint64 hash = 0;
 
 		for (int key = 0; key < table->nkeys; key++)
 			hash = mix(hash, table->keys[(Size) group * table->nkeys + key]);
-		put_bucket(table, hash >> 32 << 32 | (group + 1));
+		buckets_put(&table->buckets, bucket_make(hash, group));
 	}
-	if (old != NULL || table->slots != NULL)
-		pfree(old != NULL ? (void *) old : table->slots - 1);
+	if (table->slots != NULL)
+		pfree(table->slots - 1);
 	table->slots = NULL;
 }
 
@@ -196,24 +150,21 @@ static pg_attribute_always_inline void
 probe(GroupTable *table, Vector **keys, int nkeys, bool has_nulls, const uint64 *hashes, bool add,
 	  Groups *found, int count)
 {
-	uint64 *buckets = table->buckets;
-	int shift = table->shift;
-	uint64 mask = PG_UINT64_MAX >> shift;
+	Buckets buckets = table->buckets;
+	int missing = 0;
 
 	for (int i = 0; i < count; i++)
 	{
-		uint64 place = hashes[i] >> shift;
-		uint64 bucket;
+		uint64 *bucket = bucket_seek(&buckets, bucket_first(&buckets, hashes[i]), hashes[i]);
 
-		while ((bucket = buckets[place]) != 0 &&
-			   ((bucket ^ hashes[i]) >> 32 != 0 ||
-				!has_keys(table, (uint32) bucket - 1, keys, nkeys, i, has_nulls)))
-			place = (place + 1) & mask;
-		if (bucket == 0 && add)
-			bucket = buckets[place] = hashes[i] >> 32 << 32 | (add_group(table, keys, i) + 1);
-		found->missing += bucket == 0;
-		found->ids[i] = (int32) bucket - 1;
+		while (*bucket != 0 && !has_keys(table, bucket_number(*bucket), keys, nkeys, i, has_nulls))
+			bucket = bucket_seek_next(&buckets, bucket, hashes[i]);
+		if (*bucket == 0 && add)
+			*bucket = bucket_make(hashes[i], add_group(table, keys, i));
+		missing += *bucket == 0;
+		found->ids[i] = bucket_number(*bucket);
 	}
+	found->missing = missing;
 }
 
 VECTORIZED static void
@@ -221,10 +172,11 @@ find_hashed(GroupTable *table, Vector **keys, int count, bool add, Groups *found
 {
 	uint64 hashes[WINDOW_ROWS];
 	bool has_nulls = table->nulls != NULL;
+	bool is_switching = table->buckets.items == NULL;
 
-	if (table->buckets == NULL ||
-		(add && (uint64) (table->count + count) * 3 / 2 > PG_UINT64_MAX >> table->shift))
-		make_buckets(table, table->count + count);
+	buckets_reserve(&table->buckets, table->count + (add ? count : 1), table->context);
+	if (is_switching)
+		switch_to_hashing(table);
 	memset(hashes, 0, count * sizeof(uint64));
 	for (int key = 0; key < table->nkeys; key++)
 	{
@@ -238,11 +190,11 @@ find_hashed(GroupTable *table, Vector **keys, int count, bool add, Groups *found
 	}
 
 	/* Loads that do not wait for each other, for a table that is larger than the cache. */
-	for (int i = 0; table->count > CACHED_GROUPS && i < count; i++)
-		__builtin_prefetch(&table->buckets[hashes[i] >> table->shift]);
-	for (int i = 0; table->count > CACHED_GROUPS && i < count; i++)
+	for (int i = 0; table->count > CACHED_ENTRIES && i < count; i++)
+		__builtin_prefetch(bucket_first(&table->buckets, hashes[i]));
+	for (int i = 0; table->count > CACHED_ENTRIES && i < count; i++)
 		__builtin_prefetch(
-			&table->keys[((Size) (uint32) table->buckets[hashes[i] >> table->shift] - 1) *
+			&table->keys[(int64) bucket_number(*bucket_first(&table->buckets, hashes[i])) *
 						 table->nkeys]);
 
 	if (table->nkeys == 1 && !has_nulls)
@@ -374,7 +326,7 @@ find_in_array(GroupTable *table, Vector **keys, int count, bool add, Groups *fou
 	int missing = 0;
 
 	locate_slots(table, keys, count, ids);
-	for (int i = 0; table->count > CACHED_GROUPS && i < count; i++)
+	for (int i = 0; table->count > CACHED_ENTRIES && i < count; i++)
 		__builtin_prefetch(&slots[ids[i]]);
 	if (add)
 #pragma GCC unroll 4
@@ -414,11 +366,12 @@ groups_find(GroupTable *table, Vector **keys, int count, bool add, Groups *found
 	}
 	looked_up = found->is_one ? 1 : count;
 
-	if (table->buckets == NULL && (add ? cover_keys(table, keys) : table->slots != NULL))
+	if (table->buckets.items == NULL && (add ? cover_keys(table, keys) : table->slots != NULL))
 		find_in_array(table, keys, looked_up, add, found);
 	else
 		find_hashed(table, keys, looked_up, add, found);
 
+	found->limit = table->count;
 	if (!found->is_one)
 		return;
 	for (int32 i = 1, id = found->ids[0]; i < count; i++)

@@ -17,6 +17,7 @@ typedef struct Groups
 {
 	int count;
 	int missing; /* how many are NO_GROUP */
+	int limit;	 /* all are below this */
 	bool is_one; /* known to be all the same */
 	int32 ids[WINDOW_ROWS];
 } Groups;

@@ -213,7 +213,7 @@ store_rows(Joiner *joiner, const Rows *rows)
 	MemoryContext caller = MemoryContextSwitchTo(inner->plan.evaluator->window);
 	bool needs_one = joiner->kind == JOIN_SEMI || joiner->kind == JOIN_ANTI;
 
-	while (joiner->heads->count < groups_count(joiner->grouper->table))
+	while (joiner->heads->count < grouper_count(joiner->grouper))
 		vector_append(joiner->heads, NO_ROW, false, kept);
 	for (int i = 0; i < rows->count; i++)
 	{

@@ -25,6 +25,7 @@ typedef struct SharedExpressions
 	List *columns;
 	List *others;
 	bool is_conditional;
+	bool is_twin;
 
 	/* Results point into each other, so other rows spoil them all. */
 	uint64 serial;
@@ -50,6 +51,7 @@ struct Expression
 	int64 (*granule)(Expression *expression, int64 min, int64 max);
 
 	bool is_function;  /* `args` are its arguments, rather than the columns that it reads */
+	bool is_light;	   /* this step takes hardly longer than looking its result up */
 	bool is_step_safe; /* this step cannot raise */
 
 	/* Of the whole subtree. */
@@ -66,10 +68,13 @@ struct Expression
 	Datum value;
 	bool is_null;
 
-	Call *step;			/* computes this step from its arguments */
-	Call *whole;		/* computes the subtree from its only column */
-	Expression *column; /* that column */
+	Call *call;
 	struct Branch *branch;
+
+	/* If results are looked up by the only column: that, and a copy that computes the new ones. */
+	Expression *column;
+	Expression *twin;
+	struct Memo *memo;
 };
 
 /* A built-in function or operator, as the kernels look for theirs. */
@@ -103,15 +108,20 @@ extern bool prepare_comparison(Expression *expression, const Signature *signatur
 extern bool prepare_membership(Expression *expression, const Signature *signature);
 extern bool prepare_arithmetic(Expression *expression, const Signature *signature);
 extern bool prepare_cast(Expression *expression, const Signature *signature);
+extern bool prepare_hashed_membership(Expression *expression, const Signature *signature);
+extern bool prepare_substring(Expression *expression, const Signature *signature);
 extern bool prepare_text(Expression *expression, const Signature *signature);
 extern bool prepare_time(Expression *expression, const Signature *signature);
 
 /* These also compile the arguments. */
 extern bool prepare_logic(Expression *expression);
+extern bool prepare_extreme(Expression *expression);
 extern bool prepare_choice(Expression *expression);
 
 extern Expression *expression_append_argument(Expression *expression, Expression *argument);
 extern Expression *expression_add_argument(Expression *expression, Expr *argument);
+
+extern Expression *expression_compile_twin(const Expression *expression);
 
 /* An argument that only some rows reach. */
 extern Expression *expression_add_branch(Expression *expression, Expr *argument);

@@ -3,10 +3,12 @@
 #include "access/transam.h"
 #include "catalog/pg_type_d.h"
 #include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
 
 #include "common/hash.h"
+#include "vector/buckets.h"
 #include "vector/convert.h"
 #include "vector/key.h"
 
@@ -25,14 +27,6 @@ typedef enum KeyForm
 	KEY_TYPED
 } KeyForm;
 
-typedef struct Numbered
-{
-	Datum value;
-	uint32 hash;
-	uint32 number : 31;
-	uint32 status : 1;
-} Numbered;
-
 struct KeyCoder
 {
 	KeyForm form;
@@ -44,8 +38,9 @@ struct KeyCoder
 	Vector *integers;
 
 	MemoryContext context;
-	struct numbered_hash *numbers;
-	Vector *values; /* by number */
+	Buckets numbers;
+	Vector *values; /* by number; NULL until it is needed */
+	int null_number;
 	bool adds;
 
 	/* The numbers of a dictionary's entries. */
@@ -54,13 +49,16 @@ struct KeyCoder
 	int uncoded;
 };
 
-static inline uint32
+static inline uint64
 hash_value(KeyCoder *coder, Datum value)
 {
-	if (coder->form != KEY_BYTES)
-		return DatumGetUInt32(FunctionCall1Coll(&coder->hash, coder->collation, value));
-	return coder->like->typlen > 0 ? hash_quickly(DatumGetPointer(value), UUID_LEN)
-								   : hash_quickly(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value));
+	uint64 hash =
+		coder->form != KEY_BYTES
+			? hash_integer(DatumGetUInt32(FunctionCall1Coll(&coder->hash, coder->collation, value)))
+		: coder->like->typlen > 0 ? hash_quickly(DatumGetPointer(value), UUID_LEN)
+								  : hash_quickly(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value));
+
+	return hash << 32;
 }
 
 static inline bool
@@ -73,20 +71,6 @@ equal_values(KeyCoder *coder, Datum a, Datum b)
 	return VARSIZE_ANY_EXHDR(a) == VARSIZE_ANY_EXHDR(b) &&
 		   memcmp(VARDATA_ANY(a), VARDATA_ANY(b), VARSIZE_ANY_EXHDR(a)) == 0;
 }
-
-#define SH_PREFIX numbered
-#define SH_ELEMENT_TYPE Numbered
-#define SH_KEY_TYPE Datum
-#define SH_KEY value
-#define SH_HASH_KEY(table, value) hash_value((table)->private_data, value)
-#define SH_EQUAL(table, a, b) equal_values((table)->private_data, a, b)
-#define SH_STORE_HASH
-#define SH_GET_HASH(table, entry) (entry)->hash
-#define SH_SCOPE static inline
-#define SH_DECLARE
-#define SH_DEFINE
-#include "lib/simplehash.h"
-#include "utils/fmgrprotos.h"
 
 static KeyForm
 form_of(TypeClass class, Oid equality, Oid collation)
@@ -143,7 +127,9 @@ void
 key_coder_restart(KeyCoder *coder, MemoryContext context)
 {
 	coder->context = context;
-	coder->numbers = NULL;
+	coder->numbers = (Buckets){0};
+	coder->values = NULL;
+	coder->null_number = UNKNOWN_NUMBER;
 	coder->scale = AS_DATUMS;
 	coder->identity = 0;
 }
@@ -161,58 +147,90 @@ start_numbering(KeyCoder *coder)
 {
 	MemoryContext caller = MemoryContextSwitchTo(coder->context);
 
-	coder->numbers = numbered_create(coder->context, 32, coder);
 	coder->values = vector_create_like(coder->like);
 	vector_reset_for_put(coder->values, 0);
 	MemoryContextSwitchTo(caller);
 }
 
 static inline int64
-number_of(KeyCoder *coder, Datum value, uint32 hash)
+number_of(KeyCoder *coder, Datum value, uint64 hash)
 {
-	Numbered *entry;
-	bool found;
+	const Buckets *numbers = &coder->numbers;
+	uint64 *bucket = bucket_seek(numbers, bucket_first(numbers, hash), hash);
 
-	if (!coder->adds)
+	while (*bucket != 0 &&
+		   !equal_values(coder, coder->values->values[bucket_number(*bucket)], value))
+		bucket = bucket_seek_next(numbers, bucket, hash);
+	if (*bucket == 0 && coder->adds)
 	{
-		entry = numbered_lookup_hash(coder->numbers, value, hash);
-		return entry != NULL ? entry->number : UNKNOWN_NUMBER;
-	}
-	entry = numbered_insert_hash(coder->numbers, value, hash, &found);
-	if (!found)
-	{
-		entry->number = coder->values->count;
+		*bucket = bucket_make(hash, coder->values->count);
 		vector_append(coder->values, value, false, coder->context);
-		entry->value = coder->values->values[entry->number];
 	}
-	return entry->number;
+	return bucket_number(*bucket);
 }
 
-/* In steps, so that the table's cache misses overlap. */
+static int64
+number_of_null(KeyCoder *coder)
+{
+	if (coder->null_number == UNKNOWN_NUMBER && coder->adds)
+	{
+		coder->null_number = coder->values->count;
+		vector_append(coder->values, 0, true, coder->context);
+	}
+	return coder->null_number;
+}
+
+static void
+reserve_numbers(KeyCoder *coder, int more)
+{
+	buckets_reserve(&coder->numbers, coder->values->count + (coder->adds ? more : 0) + 1,
+					coder->context);
+}
+
+/* In steps, so that the cache misses of each overlap. */
+static void
+prefetch_values(const KeyCoder *coder, const uint64 *hashes, int count)
+{
+	const Buckets *numbers = &coder->numbers;
+	const int64 *values = coder->values->values;
+	int32 found[WINDOW_ROWS + 1];
+	int nfound = 0;
+
+	for (int i = 0; i < count; i++)
+		__builtin_prefetch(bucket_first(numbers, hashes[i]));
+	for (int i = 0; i < count; i++)
+	{
+		found[nfound] =
+			bucket_number(*bucket_seek(numbers, bucket_first(numbers, hashes[i]), hashes[i]));
+		__builtin_prefetch(&values[found[nfound]]);
+		nfound += found[nfound] >= 0;
+	}
+	for (int i = 0; i < nfound; i++)
+	{
+		__builtin_prefetch((char *) values[found[i]]);
+		__builtin_prefetch((char *) values[found[i]] + 48);
+	}
+}
+
 static void
 number_rows(KeyCoder *coder, Vector *keys, const uint16 *rows, int count, int64 *numbers)
 {
-	const numbered_hash *table = coder->numbers;
-	uint32 hashes[WINDOW_ROWS];
+	uint64 hashes[WINDOW_ROWS];
 
+	reserve_numbers(coder, count);
 	for (int i = 0; i < count; i++)
 	{
 		int row = rows != NULL ? rows[i] : i;
 
 		numbers[i] = vector_is_null(keys, row) ? 0 : (int64) plain_value(coder, keys, row);
 		hashes[i] = vector_is_null(keys, row) ? 0 : hash_value(coder, numbers[i]);
-		__builtin_prefetch(&table->data[hashes[i] & table->sizemask]);
 	}
+	if (coder->values->count > CACHED_ENTRIES / 4)
+		prefetch_values(coder, hashes, count);
 	for (int i = 0; i < count; i++)
-	{
-		const Numbered *entry = &table->data[hashes[i] & table->sizemask];
-
-		__builtin_prefetch(entry->hash == hashes[i] ? DatumGetPointer(entry->value)
-													: (char *) entry);
-	}
-	for (int i = 0; i < count; i++)
-		if (!vector_is_null(keys, rows != NULL ? rows[i] : i))
-			numbers[i] = number_of(coder, numbers[i], hashes[i]);
+		numbers[i] = vector_is_null(keys, rows != NULL ? rows[i] : i)
+						 ? number_of_null(coder)
+						 : number_of(coder, numbers[i], hashes[i]);
 }
 
 static void
@@ -307,6 +325,7 @@ code_numerics(KeyCoder *coder, Vector *keys, int count)
 			return;
 		}
 	}
+	reserve_numbers(coder, count);
 	for (int i = 0; i < count; i++)
 	{
 		Datum value = vector_is_null(keys, i) ? 0 : plain_value(coder, keys, i);
@@ -322,7 +341,7 @@ key_integers(KeyCoder *coder, Vector *keys, int count, bool add)
 {
 	if (coder->form == KEY_INTEGER)
 		return vector_flatten(keys);
-	if (coder->form != KEY_FLOAT && coder->numbers == NULL)
+	if (coder->form != KEY_FLOAT && coder->values == NULL)
 		start_numbering(coder);
 	coder->adds = add;
 	vector_reset(coder->integers, count);
@@ -332,7 +351,7 @@ key_integers(KeyCoder *coder, Vector *keys, int count, bool add)
 		code_numerics(coder, keys, count);
 	else
 		number_values(coder, keys, count);
-	coder->integers->nulls = keys->nulls;
+	coder->integers->nulls = key_is_numbered(coder) ? NULL : keys->nulls;
 	return coder->integers;
 }
 
@@ -360,9 +379,22 @@ key_is_restorable(const KeyCoder *coder)
 void
 key_restore(KeyCoder *coder, Vector *integers)
 {
-	int64 *values = vector_own_values(integers);
+	int64 numbers[WINDOW_ROWS];
 
-	for (int i = 0; coder->form == KEY_BYTES && i < integers->count; i++)
-		if (!vector_is_null(integers, i))
-			values[i] = coder->values->values[values[i]];
+	if (coder->form == KEY_BYTES)
+		vector_gather(integers, coder->values,
+					  memcpy(numbers, integers->values, integers->count * sizeof(int64)),
+					  integers->count);
+}
+
+bool
+key_is_numbered(const KeyCoder *coder)
+{
+	return coder->form >= KEY_BYTES;
+}
+
+int
+key_count_numbered(const KeyCoder *coder)
+{
+	return coder->values != NULL ? coder->values->count : 0;
 }

@@ -13,12 +13,18 @@
 
 #define MAX_COPIED_BYTES (16 * 1024 * 1024)
 
+typedef enum State
+{
+	UNKNOWN,
+	LISTED,
+	KNOWN
+} State;
+
 struct Memo
 {
-	MemoFunction function;
-	void *argument;
 	Vector *results;
-	Vector *known; /* its nulls say which results have yet to be computed */
+	Vector *states; /* only its storage, for a State each */
+	const int64 *codes;
 	int unknown;
 	bool has_values; /* that are not null */
 	MemoryContext copies;
@@ -34,16 +40,22 @@ struct Memo
 };
 
 Memo *
-memo_create(const Vector *like, MemoFunction function, void *argument, MemoryContext context)
+memo_create(const Vector *like, MemoryContext context)
 {
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	Memo *memo = palloc(sizeof(Memo));
 
-	*memo = (Memo){function, argument, vector_create_like(like), vector_create_like(like)};
+	*memo = (Memo){vector_create_like(like), vector_create_like(like)};
 	if (!like->byval)
 		memo->copies = AllocSetContextCreate(context, "cachemgr memo", ALLOCSET_DEFAULT_SIZES);
 	MemoryContextSwitchTo(caller);
 	return memo;
+}
+
+static inline uint8 *
+states_of(const Memo *memo)
+{
+	return vector_room(memo->states, ROOM_NULLS);
 }
 
 static void
@@ -51,11 +63,11 @@ forget(Memo *memo, int entries)
 {
 	vector_reset_for_put(memo->results, entries);
 	vector_renew_identity(memo->results);
-	vector_reset(memo->known, entries);
-	memset(vector_own_nulls(memo->known), true, entries);
+	vector_reset(memo->states, entries);
+	memset(states_of(memo), UNKNOWN, entries);
 	memo->unknown = entries;
 	memo->has_values = false;
-	memo->results->min = memo->results->max = 0;
+	memo->results->min = memo->results->max = memo->results->first_code = 0;
 	if (memo->copies != NULL)
 		MemoryContextReset(memo->copies);
 }
@@ -148,18 +160,18 @@ scale_numeric(Memo *memo, Datum *value)
 		return true;
 	}
 	for (int code = 0; results->scale != AS_DATUMS && code < results->count; code++)
-		if (!memo->known->nulls[code] && !vector_is_null(results, code))
-			integers[code] = (int64) keep(memo, decimal_to_numeric(integers[code], results->scale));
+		if (states_of(memo)[code] == KNOWN && !vector_is_null(results, code))
+			integers[code] = (int64) keep(
+				memo, decimal_to_numeric(integers[code], results->scale, results->scale));
 	results->scale = AS_DATUMS;
 	return false;
 }
 
-static pg_noinline void
-compute(Memo *memo, int row, int64 code)
+void
+memo_put(Memo *memo, int row, Datum value, bool null)
 {
 	Vector *results = memo->results;
-	bool null;
-	Datum value = memo->function(memo->argument, row, &null);
+	int64 code = memo->codes[row];
 	bool is_first = memo->unknown == results->count;
 
 	if (!null && !results->byval &&
@@ -174,43 +186,59 @@ compute(Memo *memo, int row, int64 code)
 		results->max = PG_INT64_MAX;
 	}
 	memo->has_values |= !null;
-	((bool *) memo->known->nulls)[code] = false;
+	states_of(memo)[code] = KNOWN;
 	memo->unknown--;
 }
 
-bool
-memo_apply(Memo *memo, Vector *input, int64 granule, uint64 epoch, int count, Vector *out)
+void
+memo_abandon(Memo *memo)
+{
+	memo->identity = memo->span = 0;
+}
+
+int
+memo_begin(Memo *memo, Vector *input, int64 granule, uint64 epoch, int count, Vector *out,
+		   uint16 *missing)
 {
 	const int64 *codes;
-	const uint8 *unknown;
-	int unused = 0;
+	uint8 *states;
+	int nmissing = 0;
 
 	if (memo->epoch != epoch ||
 		(memo->copies != NULL && memo->copies->mem_allocated > MAX_COPIED_BYTES))
-		memo->identity = memo->span = 0;
+		memo_abandon(memo);
 	memo->epoch = epoch;
 
 	vector_reset(out, count);
-	codes = vector_room(out, ROOM_CODES);
 	if (input->dictionary != NULL && granule == 1)
 	{
 		if (memo->identity != input->dictionary->identity)
 			forget(memo, input->dictionary->count);
 		memo->identity = input->dictionary->identity;
 		memo->span = 0;
+		memo->results->first_code = input->dictionary->first_code;
 		codes = input->codes;
-		unused = input->dictionary->first_code;
 	}
-	else if (!code_integers(memo, input, granule, count, vector_room(out, ROOM_CODES)))
-		return false;
+	else if (code_integers(memo, input, granule, count, vector_room(out, ROOM_CODES)))
+		codes = vector_room(out, ROOM_CODES);
+	else
+		return -1;
 
-	unknown = null_bytes(memo->known);
-	if (memo->unknown > unused)
+	memo->codes = codes;
+	states = states_of(memo);
+	if (memo->unknown > memo->results->first_code)
 #pragma GCC unroll 8
 		for (int row = 0; row < count; row++)
-			if (unlikely(unknown[codes[row]]))
-				compute(memo, row, codes[row]);
-	memo->results->first_code = unused;
-	vector_set_dictionary(out, memo->results, codes);
-	return true;
+			if (unlikely(states[codes[row]] == UNKNOWN))
+			{
+				states[codes[row]] = LISTED;
+				missing[nmissing++] = row;
+			}
+	return nmissing;
+}
+
+void
+memo_finish(Memo *memo, Vector *out)
+{
+	vector_set_dictionary(out, memo->results, memo->codes);
 }

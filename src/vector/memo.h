@@ -9,17 +9,21 @@
 
 typedef struct Memo Memo;
 
-/* The result for one row of the input. The memo copies it. */
-typedef Datum (*MemoFunction)(void *argument, int row, bool *null);
-
-extern Memo *memo_create(const Vector *like, MemoFunction function, void *argument,
-						 MemoryContext context);
+extern Memo *memo_create(const Vector *like, MemoryContext context);
 
 /*
- * Makes `out` a coded vector of the results, or returns false if the input is too varied. Inputs
- * that are equal when divided by `granule` count as one. A new `epoch` forgets all results.
+ * Starts `out` as a coded vector of the results, and lists the first row of each value that has
+ * none yet. Returns how many, or -1 if the input is too varied. Inputs that are equal when divided
+ * by `granule` count as one. A new `epoch` forgets all results.
  */
-extern bool memo_apply(Memo *memo, Vector *input, int64 granule, uint64 epoch, int count,
-					   Vector *out);
+extern int memo_begin(Memo *memo, Vector *input, int64 granule, uint64 epoch, int count,
+					  Vector *out, uint16 *missing);
+
+/* Copies the result for one of those rows. */
+extern void memo_put(Memo *memo, int row, Datum value, bool null);
+
+/* One or the other, depending on whether all were put. */
+extern void memo_finish(Memo *memo, Vector *out);
+extern void memo_abandon(Memo *memo);
 
 #endif

@@ -76,6 +76,11 @@ append_column(ByteArray *out, Vector *column, const uint16 *rows, int count)
 		int tag =
 			vector_is_null(column, rows[i]) ? TAG_NULL : vector_display_scale(column, rows[i]);
 
+		if (tag > column->scale)
+		{
+			value = (int64) vector_datum(column, rows[i]);
+			tag = TAG_DATUM;
+		}
 		if (tag >= 0 && tag < column->scale)
 			value /= powers_of_ten[column->scale - tag];
 		else if (tag == TAG_DATUM && !column->byval)
@@ -211,13 +216,13 @@ restore_rows(Vector *column, const char *slice, uint64 start, int first, int cou
 		{
 			for (int row = 0; row < first + i; row++)
 				((int64 *) column->values)[row] =
-					(int64) decimal_to_numeric(column->values[row], column->scale);
+					(int64) decimal_to_numeric(column->values[row], column->scale, column->scale);
 			column->scale = AS_DATUMS;
 		}
 		if (tags[i] == TAG_DATUM && !column->byval)
 			value += (int64) slice;
 		else if (tags[i] >= 0 && column->scale == AS_DATUMS)
-			value = (int64) decimal_to_numeric(value, tags[i]);
+			value = (int64) decimal_to_numeric(value, tags[i], tags[i]);
 		vector_put(column, first + i, value, tags[i] == TAG_NULL);
 	}
 }

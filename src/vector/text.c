@@ -4,11 +4,12 @@
 #include "catalog/pg_type_d.h"
 #include "mb/pg_wchar.h"
 #include "utils/fmgroids.h"
-#include "utils/formatting.h"
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
 
-#include "common/hash.h"
+#include "compat.h"
+#include "vector/ascii.h"
+#include "vector/call.h"
 #include "vector/kernel.h"
 #include "vector/pattern.h"
 
@@ -21,7 +22,7 @@ typedef struct Matcher
 	Oid collation;
 	uint64 epoch;
 	Pattern *pattern;
-	FmgrInfo function; /* for text that is not ASCII */
+
 } Matcher;
 
 static bool
@@ -58,6 +59,32 @@ equal_texts(Expression *expression, Vector **args, int count)
 	return true;
 }
 
+static bool
+order_texts(Expression *expression, Vector **args, int count)
+{
+	int64 *out = result_within(expression, 0, 1);
+	Oid function = expression->operation;
+
+	for (int i = 0; i < count; i++)
+	{
+		const struct varlena *a;
+		const struct varlena *b;
+		int order;
+
+		out[i] = 0;
+		if (vector_is_null(expression->result, i))
+			continue;
+		a = varlena_of(args[0]->values[i]);
+		b = varlena_of(args[1]->values[i]);
+		order =
+			memcmp(VARDATA_ANY(a), VARDATA_ANY(b), Min(VARSIZE_ANY_EXHDR(a), VARSIZE_ANY_EXHDR(b)));
+		order = order != 0 ? order : (int) VARSIZE_ANY_EXHDR(a) - (int) VARSIZE_ANY_EXHDR(b);
+		out[i] = order == 0 ? function == F_TEXT_LE || function == F_TEXT_GE
+							: (order < 0) == (function == F_TEXT_LT || function == F_TEXT_LE);
+	}
+	return true;
+}
+
 VECTORIZED static bool
 count_characters(Expression *expression, Vector **args, int count)
 {
@@ -84,30 +111,6 @@ count_characters(Expression *expression, Vector **args, int count)
 	return true;
 }
 
-static inline bool
-is_ascii(const char *text, int size)
-{
-	uint64 seen = size >= 8 ? load_bytes(text + size - 8, 8) : load_bytes(text, size);
-
-	for (int i = 0; i + 8 < size; i += 8)
-		seen |= load_bytes(text + i, 8);
-	return (seen & UINT64CONST(0x8080808080808080)) == 0;
-}
-
-/* False if it is not all ASCII. */
-VECTORIZED static bool
-fold_ascii(const char *text, int size, char *pg_restrict folded)
-{
-	char seen = 0;
-
-	for (int i = 0; i < size; i++)
-	{
-		seen |= text[i];
-		folded[i] = (char) (text[i] >= 'A' && text[i] <= 'Z' ? text[i] + ('a' - 'A') : text[i]);
-	}
-	return !IS_HIGHBIT_SET(seen);
-}
-
 static void
 prepare_pattern(Expression *expression, Matcher *matcher)
 {
@@ -121,17 +124,16 @@ prepare_pattern(Expression *expression, Matcher *matcher)
 	matcher->pattern = NULL;
 	matcher->epoch = expression->evaluator->epoch;
 
-	/* In Turkish, even ASCII letters fold otherwise. */
 	if ((expression->operation & FOLDS_CASE) &&
-		(!fold_ascii(bytes, size, folded) ||
-		 strcmp(str_tolower("I", 1, matcher->collation), "i") != 0))
+		(!is_ascii(bytes, size) || !collation_folds_ascii(matcher->collation)))
 		return;
+	fold_ascii(bytes, size, false, folded);
 	matcher->pattern =
 		pattern_compile(expression->operation & FOLDS_CASE ? folded : bytes, size,
 						expression->operation & IS_PREFIX, expression->evaluator->memory);
 }
 
-static bool
+VECTORIZED static bool
 match_pattern(Expression *expression, Vector **args, int count)
 {
 	Matcher *matcher = expression->state;
@@ -151,14 +153,17 @@ match_pattern(Expression *expression, Vector **args, int count)
 			continue;
 		text = varlena_of(args[0]->values[i]);
 		size = VARSIZE_ANY_EXHDR(text);
-		if (folds
-				? size > (int) sizeof(folded) || !fold_ascii(VARDATA_ANY(text), size, folded)
-				: pattern_counts_characters(matcher->pattern) && !is_ascii(VARDATA_ANY(text), size))
-			out[i] = DatumGetBool(FunctionCall2Coll(&matcher->function, matcher->collation,
-													PointerGetDatum(text), args[1]->values[0]));
-		else
-			out[i] = pattern_matches(matcher->pattern, folds ? folded : VARDATA_ANY(text), size) ^
-					 (expression->operation & NEGATED);
+		if ((folds && size > (int) sizeof(folded)) ||
+			((folds || pattern_counts_characters(matcher->pattern)) &&
+			 !is_ascii(VARDATA_ANY(text), size)))
+		{
+			out[i] = DatumGetBool(call_one_row(expression, i));
+			continue;
+		}
+		if (folds)
+			fold_ascii(VARDATA_ANY(text), size, false, folded);
+		out[i] = pattern_matches(matcher->pattern, folds ? folded : VARDATA_ANY(text), size) ^
+				 (expression->operation & NEGATED);
 	}
 	return matcher->pattern != NULL;
 }
@@ -173,7 +178,7 @@ prepare_match(Expression *expression, const Signature *signature, int operation)
 		return;
 	matcher = palloc0(sizeof(Matcher));
 	matcher->collation = signature->collation;
-	fmgr_info(signature->function, &matcher->function);
+
 	expression->state = matcher;
 	expression->operation = operation;
 	expression->kernel = match_pattern;
@@ -197,6 +202,7 @@ prepare_collated(Expression *expression, const Signature *signature)
 		case F_TEXTNE:
 			expression->operation = signature->function == F_TEXTNE;
 			expression->kernel = equal_texts;
+			expression->is_light = IsA(expression->args[0]->source, Var);
 			break;
 		case F_TEXTLIKE:
 		case F_BPCHARLIKE:
@@ -223,15 +229,19 @@ prepare_collated(Expression *expression, const Signature *signature)
 			expression->kernel = count_characters;
 			expression->is_step_safe = true;
 			break;
-		case F_LOWER_TEXT:
-		case F_UPPER_TEXT:
+		case F_TEXT_LT:
+		case F_TEXT_LE:
+		case F_TEXT_GT:
+		case F_TEXT_GE:
+			expression->operation = (int) signature->function;
+			expression->kernel = collation_is_c(signature->collation) ? order_texts : NULL;
+			break;
 		case F_BTRIM_TEXT:
 		case F_TEXT_BPCHAR:
-		case F_LEFT:
-		case F_RIGHT:
 			expression->is_step_safe = true;
 			break;
 		default:
+			prepare_substring(expression, signature);
 			break;
 	}
 }
@@ -243,6 +253,7 @@ prepare_text(Expression *expression, const Signature *signature)
 	{
 		expression->operation = signature->function == F_UUID_NE;
 		expression->kernel = equal_uuids;
+		expression->is_light = true;
 	}
 	else if (OidIsValid(signature->collation) && bytes_are_unambiguous() &&
 			 get_collation_isdeterministic(signature->collation))

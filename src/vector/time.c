@@ -19,6 +19,8 @@
 /* No change of a zone's offset has moved a clock further than this. */
 #define LONGEST_JUMP (2 * USECS_PER_DAY)
 
+#define LONGEST_OFFSET (8 * USECS_PER_DAY)
+
 typedef struct TimeStep
 {
 	int argument; /* the one that is a time */
@@ -59,10 +61,9 @@ local_times(Expression *expression, Vector **args, int count)
 		return times;
 	if (!zone_cover(&step->spans, zone_of(step), times->min, times->max))
 		return NULL;
-	if (step->spans.count == 1)
-		scale_into_result(expression, times, 1, step->spans.offsets[0], count);
-	else
-		zone_to_local(&step->spans, times->values, count, vector_own_values(expression->result));
+	zone_to_local(
+		&step->spans, times->values, count,
+		result_within(expression, times->min - LONGEST_OFFSET, times->max + LONGEST_OFFSET));
 	return expression->result;
 }
 
@@ -161,6 +162,31 @@ extract_cyclic(Expression *expression, Vector **args, int count)
 	for (int64 i = 0, cycle = step->cycle; i < count; i++)
 		out[i] -= cycles[i] * cycle;
 	return finish_field(expression, 0, count);
+}
+
+/* extract(epoch FROM finished - started) never makes the interval. */
+VECTORIZED static bool
+evaluate_duration(Expression *expression, const Rows *rows)
+{
+	Expression *difference = expression->args[1];
+	Vector *result = expression->result;
+	Vector *to = expression_evaluate(difference->args[0], rows);
+	Vector *from = to != NULL ? expression_evaluate(difference->args[1], rows) : NULL;
+	int64 *pg_restrict out;
+
+	if (from == NULL)
+		return false;
+	if (!vector_within(vector_flatten(to), -EXACT_IN_DOUBLE, EXACT_IN_DOUBLE) ||
+		!vector_within(vector_flatten(from), -EXACT_IN_DOUBLE, EXACT_IN_DOUBLE))
+		return expression_run_function(expression, rows);
+	vector_reset(result, rows->count);
+	vector_add_nulls(result, to->nulls);
+	vector_add_nulls(result, from->nulls);
+	out = result_within(expression, to->min - from->max, to->max - from->min);
+	for (int i = 0; i < rows->count; i++)
+		out[i] = to->values[i] - from->values[i];
+	result->scale = 6;
+	return true;
 }
 
 /* Only whole seconds, as an epoch bucket has. */
@@ -296,6 +322,21 @@ prepare_extract(Expression *expression, int field)
 }
 
 static void
+prepare_duration(Expression *expression)
+{
+	Expression *difference = expression->args[1];
+	Oid function =
+		IsA(difference->source, OpExpr) ? ((OpExpr *) difference->source)->opfuncid : InvalidOid;
+
+	if (field_named(expression) != DTK_EPOCH || !difference->is_function ||
+		difference->is_constant || (function != F_TIMESTAMP_MI && function != F_TIMESTAMPTZ_MI))
+		return;
+	expression->control = evaluate_duration;
+	difference->lacks_kernel =
+		difference->args[0]->lacks_kernel || difference->args[1]->lacks_kernel;
+}
+
+static void
 prepare_truncate(Expression *expression, int field)
 {
 	char *zone = expression->nargs == 3 ? constant_text(expression, 2) : NULL;
@@ -339,6 +380,9 @@ prepare_time(Expression *expression, const Signature *signature)
 		case F_DATE_PART_TEXT_TIMESTAMP:
 		case F_DATE_PART_TEXT_TIMESTAMPTZ:
 			prepare_extract(expression, field_named(expression));
+			break;
+		case F_EXTRACT_TEXT_INTERVAL:
+			prepare_duration(expression);
 			break;
 		case F_DATE_TRUNC_TEXT_TIMESTAMP:
 		case F_DATE_TRUNC_TEXT_TIMESTAMPTZ:

@@ -44,7 +44,7 @@ typedef struct Vector
 	const int64 *values;
 	const bool *nulls; /* NULL if there are none */
 	int scale;
-	const int64 *display; /* each row's display scale, unless all are `scale` */
+	const int64 *display; /* the places that each row shows, unless all are `scale` */
 	int64 min;			  /* bounds of `values`, perhaps loose */
 	int64 max;
 	bool is_tight;

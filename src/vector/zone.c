@@ -4,6 +4,7 @@
 #include "utils/datetime.h"
 #include "utils/timestamp.h"
 
+#include "common/simd.h"
 #include "compat.h"
 #include "vector/zone.h"
 
@@ -51,10 +52,17 @@ zone_cover(ZoneSpans *spans, const pg_tz *zone, TimestampTz min, TimestampTz max
 	return true;
 }
 
-void
-zone_to_local(const ZoneSpans *spans, const int64 *times, int count, int64 *local)
+VECTORIZED void
+zone_to_local(const ZoneSpans *spans, const int64 *times, int count, int64 *pg_restrict local)
 {
 	int span = 0;
+
+	if (spans->count == 1)
+	{
+		for (int i = 0; i < count; i++)
+			local[i] = times[i] + spans->offsets[0];
+		return;
+	}
 
 	for (int i = 0; i < count; i++)
 	{
