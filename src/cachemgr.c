@@ -40,6 +40,7 @@
 #include "store/claims.h"
 #include "store/progress.h"
 #include "validity/pages.h"
+#include "worker/worker.h"
 
 PG_MODULE_MAGIC;
 
@@ -54,7 +55,7 @@ static const struct
 	{registry_shmem_size, registry_shmem_init}, {arena_shmem_size, arena_shmem_init},
 	{store_shmem_size, store_shmem_init},		{admission_shmem_size, admission_shmem_init},
 	{pages_shmem_size, pages_shmem_init},		{claims_shmem_size, claims_shmem_init},
-	{progress_shmem_size, progress_shmem_init},
+	{progress_shmem_size, progress_shmem_init}, {worker_shmem_size, worker_shmem_init},
 };
 
 static shmem_request_hook_type next_shmem_request;
@@ -90,7 +91,9 @@ process_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 	PendingDdl *pending = ddl_before(statement->utilityStmt);
 
 	validity_note_recovered_transactions();
+	validity_note_statement();
 	execution_note_activity();
+	worker_make_way(statement->utilityStmt);
 	next_process_utility(statement, text, read_only_tree, context, parameters, environment, dest,
 						 completion);
 	if (pending != NULL)
@@ -120,6 +123,7 @@ _PG_init(void)
 	paths_init();
 	stub_init();
 	execution_init();
+	launcher_register();
 
 	next_shmem_request = shmem_request_hook;
 	shmem_request_hook = shmem_request;

@@ -8,6 +8,7 @@
 #include "catalog/pg_extension.h"
 #include "executor/executor.h"
 #include "nodes/pathnodes.h"
+#include "pgstat.h"
 #include "port/pg_bswap.h"
 #include "storage/bufmgr.h"
 #include "storage/proc.h"
@@ -48,6 +49,14 @@ extension_schema(Oid extension)
 {
 	return GetSysCacheOid1(EXTENSIONOID, Anum_pg_extension_extnamespace,
 						   ObjectIdGetDatum(extension));
+}
+
+/* In the order of their names. */
+static inline struct config_generic **
+all_settings(int *count)
+{
+	*count = GetNumConfigOptions();
+	return get_guc_variables();
 }
 
 static inline GucShowHook *
@@ -152,6 +161,12 @@ static inline List *
 group_keys(PlannerInfo *root)
 {
 	return root->parse->groupClause;
+}
+
+static inline Oid
+counted_relation(const PgStat_TableXactStatus *counts)
+{
+	return counts->parent->t_id;
 }
 
 #endif

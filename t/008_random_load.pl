@@ -168,6 +168,9 @@ run_phase('crowded', \&crowd, '--client=3', '--time=4', '--protocol=prepared', @
 is($outcomes{WRONG}, undef, "crowded: right after each writer's end, in $rounds rounds");
 
 $_->query('ROLLBACK') for @snapshots;
+
+# Results that kept going stale are filled again after a second of calm.
+$admin->query('SELECT pg_sleep(1)');
 like($admin->probe_twice(s/\$1/1/r), qr/^(hit|miss) hit$/, "hits afterwards: $_") for @queries;
 is($admin->query('SELECT bool_and(matches) FROM verify_cache()'), 't', 'verify_cache agrees');
 $admin->query('SELECT clear_cache()');

@@ -19,13 +19,15 @@ use PostgreSQL::Test::Cluster;
 our @EXPORT = qw(start_node start_node_without_preload);
 
 # Returns a running node that preloads cachemgr and has the extension in database "postgres".
+# Its background worker is off, so that a miss can be expected.
 # $settings, if given, are lines for postgresql.conf; %init goes to the node's init method.
 sub start_node
 {
 	my ($name, $settings, %init) = @_;
 
 	my $node = start_node_without_preload($name,
-		"shared_preload_libraries = 'cachemgr'\n" . ($settings // ''), %init);
+		"shared_preload_libraries = 'cachemgr'\ncachemgr.background = off\n" . ($settings // ''),
+		%init);
 	$node->safe_psql('postgres', 'CREATE EXTENSION cachemgr');
 	return $node;
 }

@@ -94,21 +94,6 @@ why_broken(const Definition *definition, const DefinitionStatus *status)
 	return status->filing.broken;
 }
 
-void
-require_privileges(const Analysis *query)
-{
-	ListCell *cell;
-
-	ExecCheckRTPerms(query->range_table, true);
-	foreach(cell, query->canon->functions)
-	{
-		AclResult result = pg_proc_aclcheck(lfirst_oid(cell), GetUserId(), ACL_EXECUTE);
-
-		if (result != ACLCHECK_OK)
-			aclcheck_error(result, OBJECT_FUNCTION, get_func_name(lfirst_oid(cell)));
-	}
-}
-
 typedef struct Sought
 {
 	const char *text;

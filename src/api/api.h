@@ -26,9 +26,6 @@ extern bool may_see_details_of(Oid role);
 /* NULL if it is not broken. */
 extern const char *why_broken(const Definition *definition, const DefinitionStatus *status);
 
-/* Raises as the query itself would for a role that may not run it. */
-extern void require_privileges(const Analysis *query);
-
 /* By its name, its relation's or its meaning. NULL if there is none; raises for an invalid query.
  */
 extern Definition *find_definition(const char *query_or_name);

@@ -10,15 +10,17 @@
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/rel.h"
+#include "utils/timestamp.h"
 
 #include "api/api.h"
 #include "api/define.h"
-#include "api/refresh.h"
+
 #include "canon/input.h"
 #include "canon/probes.h"
 #include "definition/index.h"
 #include "definition/relation.h"
 #include "planner/match.h"
+#include "planner/visit.h"
 #include "store/store.h"
 
 PG_FUNCTION_INFO_V1(cachemgr_cache_query);
@@ -32,25 +34,26 @@ static const char *
 refusal_of(const Analysis *query)
 {
 	const char *refusal = query->canon->refusal;
+	const char *foreign = NULL;
 	ListCell *relation;
 	ListCell *child;
 
 	if (query->key == NULL)
 		return refusal;
-	for (int i = 0; i < query->key->ninputs; i++)
-		if (input_never_repeats((Node *) query->key->inputs[i].expr))
-			return "it depends on now() or a function like it, so its result would never be "
-				   "reused; round the time with date_trunc()";
+	if (query->key->shows_clock && query->staleness == 0)
+		return "it depends on now() or a function like it, so its result would never be "
+			   "reused; round the time with date_trunc()";
 	foreach(relation, query->range_table)
 	{
 		RangeTblEntry *rte = lfirst(relation);
 
 		if (rte->inh && rte->relkind == RELKIND_PARTITIONED_TABLE)
 			foreach(child, find_all_inheritors(rte->relid, NoLock, NULL))
-				if ((refusal = relation_refusal(lfirst_oid(child))) != NULL)
+				if ((refusal = relation_refusal_unless_foreign(lfirst_oid(child), &foreign)) !=
+					NULL)
 					return refusal;
 	}
-	return NULL;
+	return query->staleness == 0 ? foreign : NULL;
 }
 
 static char *
@@ -88,6 +91,32 @@ new_id(void)
 	return id & PG_INT64_MAX;
 }
 
+Options
+define_options(Definition *definition, FunctionCallInfo fcinfo, int first, int first_shared)
+{
+	/* Until ALTER EXTENSION UPDATE, cache_query has none of the later ones. */
+	bool may_be_stale = PG_NARGS() > first_shared && !PG_ARGISNULL(first_shared);
+	bool names_role = PG_NARGS() > first_shared && !PG_ARGISNULL(first_shared + 1);
+
+	definition->owner = GetUserNameFromId(GetUserId(), false);
+	if (names_role && !may_be_stale)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("for_role needs max_staleness"));
+	if (may_be_stale)
+	{
+		definition->max_staleness = PG_GETARG_INTERVAL_P(first_shared);
+		definition->for_role = names_role
+								   ? GetUserNameFromId(PG_GETARG_OID(first_shared + 1), false)
+								   : definition->owner;
+		if (!DatumGetBool(DirectFunctionCall2(interval_gt, PG_GETARG_DATUM(first_shared),
+											  IntervalPGetDatum(&(Interval){0}))))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("max_staleness must be greater than zero"));
+	}
+	return (Options){DatumGetBool(required_argument(fcinfo, first, "lazy")),
+					 DatumGetBool(required_argument(fcinfo, first + 1, "replace"))};
+}
+
 Analysis *
 define_check(const Definition *definition)
 {
@@ -97,7 +126,10 @@ define_check(const Definition *definition)
 	if (refusal != NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot cache this %s: %s",
-					   definition->kind == KIND_QUERY ? "query" : "relation", refusal));
+					   definition->kind == KIND_QUERY ? "query" : "relation", refusal),
+				refusal == query->canon->untracked
+					? errhint("With max_staleness it can be cached, for results that may be old.")
+					: 0);
 	require_privileges(query);
 	return query;
 }
@@ -106,12 +138,11 @@ Datum
 define_store(Definition *definition, const Analysis *query, bool lazy)
 {
 	definition->id = new_id();
-	definition->owner = GetUserNameFromId(GetUserId(), false);
 	definition->settings = parse_settings();
 	definition_insert(definition);
 	index_add(definition, query);
 	if (!lazy)
-		fill_definition(definition);
+		fill_definition(definition, false);
 	return CStringGetTextDatum(definition->name);
 }
 
@@ -122,8 +153,7 @@ cachemgr_cache_query(PG_FUNCTION_ARGS)
 		.query = required_text(fcinfo, 0, "query"),
 		.name = PG_ARGISNULL(1) ? NULL : checked_name(required_text(fcinfo, 1, "name")),
 		.generalize = DatumGetBool(required_argument(fcinfo, 4, "generalize"))};
-	bool lazy = DatumGetBool(required_argument(fcinfo, 2, "lazy"));
-	bool replace = DatumGetBool(required_argument(fcinfo, 3, "replace"));
+	Options options = define_options(&definition, fcinfo, 2, 5);
 	Analysis *query;
 	Analysis *identical;
 	Definition *namesake;
@@ -135,14 +165,14 @@ cachemgr_cache_query(PG_FUNCTION_ARGS)
 	namesake = definition_by_name_when_settled(definition.name ? definition.name
 															   : generated_name(query, 0));
 	AcceptInvalidationMessages();
-	if ((identical = match_identical(query)) != NULL && !replace)
+	if ((identical = match_identical(query)) != NULL && !options.replace)
 	{
 		ereport(NOTICE, errmsg("query is already cached as \"%s\"", identical->name));
 		PG_RETURN_TEXT_P(cstring_to_text(identical->name));
 	}
 	if (namesake != NULL && definition.name != NULL)
 	{
-		if (!replace)
+		if (!options.replace)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 					errmsg("cached query \"%s\" already exists", definition.name),
 					errhint("Choose another name, or pass replace => true."));
@@ -157,7 +187,7 @@ cachemgr_cache_query(PG_FUNCTION_ARGS)
 		if (definition_by_name_when_settled(generated_name(query, attempt)) == NULL)
 			definition.name = generated_name(query, attempt);
 
-	return define_store(&definition, query, lazy);
+	return define_store(&definition, query, options.lazy);
 }
 
 /* Those whose queries could be computed, in whole or in part, from this one. */

@@ -4,6 +4,19 @@
 
 #include "definition/analysis.h"
 
+#include "fmgr.h"
+
+typedef struct Options
+{
+	bool lazy;
+	bool replace;
+} Options;
+
+/* Reads those two from argument `first` on, and what the definition keeps from `first_shared` on.
+ */
+extern Options define_options(Definition *definition, FunctionCallInfo fcinfo, int first,
+							  int first_shared);
+
 /* Analyses a new definition's text. Raises unless the current role may have it cached. */
 extern Analysis *define_check(const Definition *definition);
 

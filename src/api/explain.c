@@ -12,6 +12,7 @@
 #include "planner/parts.h"
 #include "planner/paths.h"
 #include "planner/vector_paths.h"
+#include "planner/visit.h"
 #include "scan/cached_table.h"
 #include "scan/table_scan.h"
 
@@ -135,6 +136,8 @@ why_not(Query *query, const Definition *definition, bool another_is_used)
 	if (analysis->key == NULL)
 		return psprintf("the definition cannot be cached for this role: %s",
 						analysis->canon->refusal);
+	if (analysis->key->is_untracked && !analysis->may_be_stale)
+		return "its max_staleness is for another role";
 	if ((reason = match_mismatch(query, analysis)) != NULL)
 		return reason;
 	return another_is_used

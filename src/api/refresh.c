@@ -9,7 +9,7 @@
 #include "utils/snapmgr.h"
 
 #include "api/api.h"
-#include "api/refresh.h"
+#include "planner/visit.h"
 #include "canon/input.h"
 #include "common/hash.h"
 #include "definition/index.h"
@@ -22,82 +22,6 @@
 PG_FUNCTION_INFO_V1(cachemgr_refresh_query);
 PG_FUNCTION_INFO_V1(cachemgr_refresh_table);
 PG_FUNCTION_INFO_V1(cachemgr_verify_cache);
-
-/* Work on one definition, as its owner, in memory of its own. */
-typedef struct Visit
-{
-	const Definition *definition;
-	Match match;
-	bool switched;
-	OwnerSwitch saved;
-	MemoryContext caller;
-	Snapshot snapshot;
-} Visit;
-
-static Visit *
-visit_begin(const Definition *definition)
-{
-	MemoryContext caller = MemoryContextSwitchTo(
-		AllocSetContextCreate(CurrentMemoryContext, "cachemgr refresh", ALLOCSET_DEFAULT_SIZES));
-	Visit *visit = palloc(sizeof(Visit));
-
-	*visit = (Visit){definition, .switched = definition_owner(definition) != GetUserId(),
-					 .caller = caller};
-	if (visit->switched)
-		visit->saved = become_owner(definition, false);
-	visit->match.definition = analyse_definition(definition);
-	if (visit->match.definition->canon->refusal != NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cached query \"%s\" is broken: %s", definition->name,
-					   visit->match.definition->canon->refusal));
-	require_privileges(visit->match.definition);
-
-	/* After the locks, and new for each definition if the isolation level allows. */
-	PushCopiedSnapshot(GetTransactionSnapshot());
-	visit->snapshot = GetActiveSnapshot();
-	return visit;
-}
-
-static void
-visit_end(Visit *visit)
-{
-	PopActiveSnapshot();
-	if (visit->switched)
-		leave_owner(visit->saved);
-	MemoryContextDelete(MemoryContextSwitchTo(visit->caller));
-}
-
-/* NULL if its inputs cannot be evaluated; the query itself then says why, if it matters. */
-static Lookup *
-evaluated(Visit *visit, ParamListInfo parameters)
-{
-	Lookup *lookup = lookup_make(&visit->match, visit->match.definition->key, parameters);
-
-	return lookup_evaluate(lookup) ? lookup : NULL;
-}
-
-/* Returns the rows, or -1 if nothing could be stored. */
-static int64
-fill(Visit *visit, ParamListInfo parameters)
-{
-	Lookup *lookup =
-		session_bypass(visit->snapshot) == OUTCOME_UNKNOWN ? evaluated(visit, parameters) : NULL;
-
-	return lookup ? compute_entry(lookup, visit->snapshot, STANDING_PROVEN) : -1;
-}
-
-void
-fill_definition(const Definition *definition)
-{
-	Visit *visit = visit_begin(definition);
-	ParamListInfo parameters = sample_parameters(&visit->match.definition->parsed);
-
-	if (is_table_kind(definition->kind))
-		table_fill(visit->match.definition);
-	else if (parameters != NULL)
-		fill(visit, parameters);
-	visit_end(visit);
-}
 
 /* The ParamListInfos that the definition has entries for, or else its sample's. */
 static List *
@@ -168,10 +92,11 @@ refresh_result(Visit *visit, ArrayType *texts)
 	int64 total = 0;
 	ListCell *cell;
 
+	registry_set_floor(analysis->id, started);
 	foreach(cell, bindings)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
-		int64 rows = fill(visit, lfirst(cell));
+		int64 rows = visit_fill(visit, lfirst(cell));
 
 		total += rows >= 0 ? rows : compute_plainly(analysis, lfirst(cell), visit->snapshot, NULL);
 		MemoryContextSwitchTo(caller);
@@ -185,7 +110,7 @@ refresh_result(Visit *visit, ArrayType *texts)
 static int64
 refresh(const Definition *definition, ArrayType *texts)
 {
-	Visit *visit = visit_begin(definition);
+	Visit *visit = visit_begin(definition, false);
 	int64 rows =
 		(is_table_kind(definition->kind) ? refresh_stored_table : refresh_result)(visit, texts);
 
@@ -302,7 +227,7 @@ matches_heap(Visit *visit)
 static bool
 verify(const Definition *definition, bool *matches)
 {
-	Visit *visit = visit_begin(definition);
+	Visit *visit = visit_begin(definition, false);
 	bool compared = false;
 	ListCell *cell;
 
@@ -312,7 +237,7 @@ verify(const Definition *definition, bool *matches)
 	foreach(cell, is_table_kind(definition->kind) ? NIL : bindings_in_use(visit))
 	{
 		Lookup *lookup =
-			visit->snapshot->takenDuringRecovery ? NULL : evaluated(visit, lfirst(cell));
+			visit->snapshot->takenDuringRecovery ? NULL : visit_lookup(visit, lfirst(cell));
 
 		if (lookup != NULL)
 			lookup_search(lookup, visit->snapshot);

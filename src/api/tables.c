@@ -90,9 +90,8 @@ free_name(Oid relation)
 Datum
 cachemgr_cache_table(PG_FUNCTION_ARGS)
 {
-	bool lazy = DatumGetBool(required_argument(fcinfo, 2, "lazy"));
-	bool replace = DatumGetBool(required_argument(fcinfo, 3, "replace"));
 	Definition definition = {0};
+	Options options = define_options(&definition, fcinfo, 2, 4);
 	Definition *existing;
 	Analysis *query;
 	List *columns;
@@ -109,7 +108,7 @@ cachemgr_cache_table(PG_FUNCTION_ARGS)
 	/* Two transactions that define it at once choose the same name, and so meet here. */
 	definition.name = free_name(relation);
 	AcceptInvalidationMessages();
-	if ((existing = definition_of_relation(relation)) != NULL && !replace)
+	if ((existing = definition_of_relation(relation)) != NULL && !options.replace)
 	{
 		ereport(NOTICE, errmsg("relation is already cached as \"%s\"", existing->name),
 				strcmp(existing->query, definition.query) != 0
@@ -122,7 +121,7 @@ cachemgr_cache_table(PG_FUNCTION_ARGS)
 		remove_own(existing);
 		definition.name = existing->name;
 	}
-	return define_store(&definition, query, lazy);
+	return define_store(&definition, query, options.lazy);
 }
 
 Datum

@@ -95,7 +95,7 @@ for_each_definition(FunctionCallInfo fcinfo,
 
 		own = hash_search(owned, &entry->key.definition, HASH_ENTER, &found);
 		own->entries = lappend(found ? own->entries : NIL, entry);
-		if (validity_changed(&entry->dependencies))
+		if (store_is_stale(entry))
 			store_report_stale(entry);
 	}
 	if (list != NULL)
@@ -156,7 +156,7 @@ list_entry(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 		if (entry->kind != ENTRY_RESULT && entry->kind != ENTRY_TABLE)
 			continue;
 		results++;
-		fresh |= !validity_changed(&entry->dependencies);
+		fresh |= !store_is_stale(entry);
 	}
 	saved->time = status.saved_microseconds;
 

@@ -27,7 +27,9 @@ typedef struct Exposure
 typedef struct Canon
 {
 	QueryBlock *root;
-	const char *refusal; /* the first reason found, or NULL */
+	const char *refusal;   /* the first reason found, or NULL */
+	const char *untracked; /* the same, of the reasons that max_staleness forgives */
+	bool has_untracked_calls;
 
 	Exposure exposure;
 	List *functions;		 /* whose EXECUTE privilege the query needs */
@@ -89,5 +91,8 @@ extern bool has_inheritance_children(const RangeTblEntry *rte);
 
 /* NULL, or why results that read this relation cannot be tracked. */
 extern const char *relation_refusal(Oid relation);
+
+/* The same, but a foreign table is no refusal: it only sets `*untracked`, unless that is set. */
+extern const char *relation_refusal_unless_foreign(Oid relation, const char **untracked);
 
 #endif

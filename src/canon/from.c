@@ -13,6 +13,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "canon/convert.h"
@@ -53,6 +54,17 @@ relation_refusal(Oid relation)
 	return refusal;
 }
 
+const char *
+relation_refusal_unless_foreign(Oid relation, const char **untracked)
+{
+	const char *refusal = relation_refusal(relation);
+
+	if (refusal == NULL || get_rel_relkind(relation) != RELKIND_FOREIGN_TABLE)
+		return refusal;
+	*untracked = *untracked != NULL ? *untracked : refusal;
+	return NULL;
+}
+
 bool
 has_inheritance_children(const RangeTblEntry *rte)
 {
@@ -67,13 +79,13 @@ has_inheritance_children(const RangeTblEntry *rte)
 static const char *
 family_refusal(Canon *canon, const RangeTblEntry *rte)
 {
-	const char *refusal = relation_refusal(rte->relid);
+	const char *refusal = relation_refusal_unless_foreign(rte->relid, &canon->untracked);
 	List *family = refusal == NULL && has_inheritance_children(rte)
 					   ? find_all_inheritors(rte->relid, NoLock, NULL)
 					   : NIL;
 
 	for (int i = 0; refusal == NULL && i < list_length(family); i++)
-		refusal = relation_refusal(list_nth_oid(family, i));
+		refusal = relation_refusal_unless_foreign(list_nth_oid(family, i), &canon->untracked);
 	/* Any of them may get such a child later. */
 	canon->row_types = list_concat(canon->row_types, family);
 	return refusal;

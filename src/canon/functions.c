@@ -302,6 +302,23 @@ note_user_function(Canon *canon, Form_pg_proc function)
 	return function->provolatile == PROVOLATILE_IMMUTABLE;
 }
 
+/* A user's may read any table, and any setting that an application has made up. */
+static void
+note_unsteady_call(Canon *canon, Oid function)
+{
+	const char *reason = psprintf("function %s is not immutable, and is called for each row",
+								  format_procedure(function));
+
+	if (is_built_in(function))
+	{
+		refuse(canon, "%s", reason);
+		return;
+	}
+	canon->untracked = canon->untracked != NULL ? canon->untracked : reason;
+	canon->has_untracked_calls = true;
+	canon->exposure.session |= SESSION_IDENTITY | SESSION_CUSTOM_SETTINGS;
+}
+
 void
 note_function(Canon *canon, Oid oid, Oid result, bool record_known)
 {
@@ -315,8 +332,7 @@ note_function(Canon *canon, Oid oid, Oid result, bool record_known)
 	{
 		canon->exposure.varies = true;
 		if (!canon->in_input)
-			refuse(canon, "function %s is not immutable, and is called for each row",
-				   format_procedure(oid));
+			note_unsteady_call(canon, oid);
 	}
 	ReleaseSysCache(tuple);
 }

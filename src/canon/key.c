@@ -2,6 +2,7 @@
 
 #include "nodes/nodeFuncs.h"
 
+#include "canon/clock.h"
 #include "canon/input.h"
 #include "canon/key.h"
 #include "common/hash.h"
@@ -63,6 +64,8 @@ copy_inputs(QueryKey *key, List *inputs)
 			copy->expr = copyObject(input->expr);
 			copy->twin = twin_of(input, &computed);
 			key->computes = true;
+			key->shows_clock |= copy->shows_clock =
+				input->reads_session && input_never_repeats((Node *) input->expr);
 			key->may_raise |= input->may_raise;
 			key->reads_session |= input->reads_session;
 		}
@@ -93,6 +96,8 @@ key_make(const Canon *canon)
 		key->columns[foreach_current_index(cell)] = ((Term *) lfirst(cell))->position;
 
 	key->row_limit = row_limit_of(block);
+	key->is_untracked = canon->untracked != NULL;
+	key->has_untracked_calls = canon->has_untracked_calls;
 	key->runs_user_code = canon->trusted_functions != NIL;
 	key->is_personal = key->reads_session || block->scope->query->hasRowSecurity ||
 					   (canon->exposure.session & SESSION_IDENTITY);
@@ -107,7 +112,7 @@ key_make(const Canon *canon)
 }
 
 bool
-key_evaluate(const QueryKey *key, ParamListInfo parameters, KeyValues *values)
+key_evaluate(const QueryKey *key, ParamListInfo parameters, bool timeless, KeyValues *values)
 {
 	*values = (KeyValues){.bytes = {.data = palloc(128), .maxlen = 128}};
 	for (const Input *input = key->inputs; input < key->inputs + key->ninputs; input++)
@@ -124,7 +129,10 @@ key_evaluate(const QueryKey *key, ParamListInfo parameters, KeyValues *values)
 					: expression_value(input->expr, parameters);
 		if (value == NULL)
 			return false;
-		input_write(input, value, &values->bytes);
+		if (!timeless || !input->shows_clock)
+			input_write(input, value, &values->bytes);
+		else if (!input_write_timeless((Node *) input->expr, parameters, &values->bytes))
+			return false;
 		values->computed = lappend(values->computed, value);
 	}
 	session_write(key->exposure.session, &values->bytes);

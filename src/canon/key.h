@@ -21,6 +21,9 @@ typedef struct QueryKey
 	bool reads_session; /* through its inputs or otherwise */
 	bool is_personal;	/* its rows may depend on who asks */
 	bool runs_user_code;
+	bool shows_clock; /* so finely that no two statements would agree */
+	bool is_untracked;
+	bool has_untracked_calls;
 	bool may_raise; /* evaluating them needs a guard */
 
 	int ncolumns;
@@ -44,8 +47,12 @@ typedef struct KeyValues
 /* Copies all that it needs into the current memory context. The query must not be refused. */
 extern QueryKey *key_make(const Canon *canon);
 
-/* False if a parameter has no value. May raise if the key says so. */
-extern bool key_evaluate(const QueryKey *key, ParamListInfo parameters, KeyValues *values);
+/*
+ * False if a parameter has no value. May raise if the key says so. With `timeless`, the bytes leave
+ * out the time that shows_clock is about.
+ */
+extern bool key_evaluate(const QueryKey *key, ParamListInfo parameters, bool timeless,
+						 KeyValues *values);
 
 /* A copy of the query with constants for its inputs, so that it computes what the key says. */
 extern Query *key_apply(const QueryKey *key, const KeyValues *values, Query *query);

@@ -14,6 +14,7 @@
 #include "utils/xml.h"
 
 #include "canon/session.h"
+#include "compat.h"
 
 static void
 write_number(StringInfo out, uint32 number)
@@ -42,6 +43,31 @@ write_identity(StringInfo out)
 	write_number(out, temporary);
 	write_number(out, count);
 	appendBinaryStringInfoNT(out, (char *) path, (int) (count * sizeof(Oid)));
+}
+
+/* One that has been reset is empty rather than gone, which is as good as never set. */
+static void
+write_custom_settings(StringInfo out)
+{
+	int count;
+	struct config_generic **settings = all_settings(&count);
+
+	for (int i = 0; i < count; i++)
+	{
+		const char *name = settings[i]->name;
+		const char *value = settings[i]->group == CUSTOM_OPTIONS &&
+									strncmp(name, "cachemgr.", 9) != 0 &&
+									(settings[i]->flags & GUC_CUSTOM_PLACEHOLDER ||
+									 settings[i]->source != PGC_S_DEFAULT)
+								? GetConfigOption(name, true, false)
+								: NULL;
+
+		if (value == NULL || value[0] == '\0')
+			continue;
+		write_text(out, name);
+		write_text(out, value);
+	}
+	write_text(out, "");
 }
 
 void
@@ -79,4 +105,6 @@ session_write(SessionParts parts, StringInfo out)
 		write_number(out, pg_get_client_encoding());
 	if (parts & SESSION_IDENTITY)
 		write_identity(out);
+	if (parts & SESSION_CUSTOM_SETTINGS)
+		write_custom_settings(out);
 }

@@ -20,6 +20,7 @@ typedef uint32 SessionParts;
 #define SESSION_ENCODING 0x800
 #define SESSION_ALL_SETTINGS 0xFFF
 #define SESSION_IDENTITY 0x1000 /* role and search path */
+#define SESSION_CUSTOM_SETTINGS 0x2000
 
 extern void session_write(SessionParts parts, StringInfo out);
 

@@ -68,7 +68,8 @@ typedef struct Input
 	InputForm form;
 	bool may_raise;		/* or may run code that is not PostgreSQL's */
 	bool reads_session; /* or anything else that can change */
-	Const *constant;	/* the value, if it is the same for every execution */
+	bool shows_clock;
+	Const *constant; /* the value, if it is the same for every execution */
 	const char *bytes;
 	int twin;	/* in a key: the first computed input with the same expression */
 	int length; /* of the constant, written down */

@@ -61,6 +61,9 @@ settings_init(void)
 		"Off sends them through the ordinary executor. Force and require are for tests.",
 		&cachemgr.vectorize, VECTORIZE_ON, vectorize_values, PGC_USERSET, 0, NULL, assign_vectorize,
 		NULL);
+	DefineCustomBoolVariable("cachemgr.background",
+							 "Lets a background worker refill entries that are in use.", NULL,
+							 &cachemgr.background, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("cachemgr.metadata_cache_size",
 							"Sets how many analysed definitions a connection keeps.",
 							"Zero keeps none.", &cachemgr.metadata_cache_size, 1000, 0, INT_MAX,

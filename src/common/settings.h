@@ -18,6 +18,7 @@ typedef struct Settings
 	int batch_size;
 	bool compression;
 	int vectorize;
+	bool background;
 	int metadata_cache_size;
 	int log_level;
 } Settings;

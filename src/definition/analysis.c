@@ -4,6 +4,7 @@
 #include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 
@@ -76,6 +77,8 @@ analyse_query(Analysis *analysis, const Definition *stored)
 	analysis->query = rewrite_select(analysis->parsed.query);
 	analysis->expanded = expand_as_owner(analysis->query, stored);
 	analysis->canon = canon_build(analysis->query);
+	if (analysis->staleness == 0 && analysis->canon->refusal == NULL)
+		analysis->canon->refusal = analysis->canon->untracked;
 	if (analysis->canon->refusal == NULL)
 		analysis->key = key_make(analysis->canon);
 	note_user_functions((Node *) analysis->query, &analysis->canon->trusted_functions);
@@ -94,6 +97,16 @@ analyse_table(Analysis *analysis)
 								   : relation_refusal(relation);
 }
 
+/* A thousand years is as good as for ever, and cannot overflow. */
+static int64
+microseconds_of(const Interval *interval)
+{
+	double days = (double) interval->month * DAYS_PER_MONTH + interval->day;
+
+	return (int64) Max(
+		Min(days * USECS_PER_DAY + (double) interval->time, 365000.0 * USECS_PER_DAY), 1);
+}
+
 static Analysis *
 build_analysis(const Definition *definition, bool is_stored)
 {
@@ -108,6 +121,12 @@ build_analysis(const Definition *definition, bool is_stored)
 		analysis->id = definition->id;
 		analysis->name = pstrdup(definition->name);
 		analysis->owner = definition_owner(definition);
+	}
+	if (definition->for_role != NULL)
+	{
+		require_stale_role(definition);
+		analysis->staleness = microseconds_of(definition->max_staleness);
+		analysis->may_be_stale = get_role_oid(definition->for_role, false) == GetUserId();
 	}
 	analysis->parsed = is_stored ? parse_definition(definition, definition->generalize)
 								 : parse_select(definition->query, definition->generalize);

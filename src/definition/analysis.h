@@ -15,6 +15,8 @@ typedef struct Analysis
 	DefinitionKind kind;
 	Oid owner;
 	Oid reader;
+	int64 staleness;   /* in microseconds, or 0 */
+	bool may_be_stale; /* for this reader */
 	Parsed parsed;
 	Query *query;  /* rewritten */
 	bool expanded; /* it had set-returning SQL functions */

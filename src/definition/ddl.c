@@ -77,6 +77,7 @@ find_affected(void *argument)
 		case OBJECT_TABLE:
 		case OBJECT_VIEW:
 		case OBJECT_MATVIEW:
+		case OBJECT_FOREIGN_TABLE:
 		case OBJECT_COLUMN:
 			renamed->definitions = definitions_on(renamed->relation);
 			break;
@@ -221,11 +222,14 @@ follow_role_rename(void *argument)
 	foreach(cell, definitions_all())
 	{
 		Definition *definition = lfirst(cell);
+		bool is_owner = strcmp(definition->owner, rename->subname) == 0;
+		bool is_reader =
+			definition->for_role != NULL && strcmp(definition->for_role, rename->subname) == 0;
 
-		if (strcmp(definition->owner, rename->subname) != 0)
-			continue;
-		definition->owner = rename->newname;
-		definition_update(definition);
+		definition->owner = is_owner ? rename->newname : definition->owner;
+		definition->for_role = is_reader ? rename->newname : definition->for_role;
+		if (is_owner || is_reader)
+			definition_update(definition);
 	}
 }
 

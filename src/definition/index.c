@@ -180,6 +180,8 @@ file(const Definition *definition, const Analysis *analysis, TransactionId creat
 	add_relations(&filing, query_range_table(analysis->parsed.query, RTE_RELATION), NAMED);
 	add_relations(&filing, analysis->range_table, READ);
 	add_dependencies(&filing, analysis);
+	if (definition->for_role != NULL)
+		depend_on_catalog(&filing.dependencies, CATALOG_ROLES);
 	if (filing.broken != NULL)
 		depend_on_catalog(&filing.dependencies, CATALOG_ANY);
 	else if (is_table_kind(definition->kind))

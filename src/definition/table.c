@@ -9,6 +9,7 @@
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/datum.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -26,6 +27,8 @@ enum
 	COLUMN_SETTINGS,
 	COLUMN_GENERALIZE,
 	COLUMN_KIND,
+	COLUMN_MAX_STALENESS,
+	COLUMN_FOR_ROLE,
 	COLUMN_COUNT
 };
 
@@ -93,13 +96,20 @@ from_row(HeapTuple row, Relation table)
 							   lengthof(kind_names)),
 		.row = row->t_self,
 	};
+	if (!nulls[COLUMN_MAX_STALENESS] && !nulls[COLUMN_FOR_ROLE])
+	{
+		definition->max_staleness =
+			(Interval *) datumCopy(values[COLUMN_MAX_STALENESS], false, sizeof(Interval));
+		definition->for_role = TextDatumGetCString(values[COLUMN_FOR_ROLE]);
+	}
 	return definition;
 }
 
 static HeapTuple
 to_row(const Definition *definition, Relation table)
 {
-	bool nulls[COLUMN_COUNT] = {0};
+	bool is_exact = definition->for_role == NULL;
+	bool nulls[COLUMN_COUNT] = {[COLUMN_MAX_STALENESS] = is_exact, [COLUMN_FOR_ROLE] = is_exact};
 	Datum values[COLUMN_COUNT] = {
 		[COLUMN_ID] = Int64GetDatum(definition->id),
 		[COLUMN_NAME] = CStringGetTextDatum(definition->name),
@@ -108,6 +118,8 @@ to_row(const Definition *definition, Relation table)
 		[COLUMN_SETTINGS] = PointerGetDatum(definition->settings),
 		[COLUMN_GENERALIZE] = BoolGetDatum(definition->generalize),
 		[COLUMN_KIND] = CStringGetTextDatum(kind_names[definition->kind]),
+		[COLUMN_MAX_STALENESS] = PointerGetDatum(definition->max_staleness),
+		[COLUMN_FOR_ROLE] = is_exact ? 0 : CStringGetTextDatum(definition->for_role),
 	};
 
 	return heap_form_tuple(RelationGetDescr(table), values, nulls);
@@ -291,4 +303,13 @@ Oid
 definition_owner(const Definition *definition)
 {
 	return get_role_oid(definition->owner, true);
+}
+
+void
+require_stale_role(const Definition *definition)
+{
+	if (!is_member_of_role(definition_owner(definition), get_role_oid(definition->for_role, false)))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("role \"%s\" must be a member of role \"%s\" to give it stale results",
+					   definition->owner, definition->for_role));
 }

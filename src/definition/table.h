@@ -35,6 +35,8 @@ typedef struct Definition
 	ArrayType *settings; /* name=value: how the text is to be read */
 	bool generalize;
 	DefinitionKind kind;
+	Interval *max_staleness; /* these two are NULL unless its results may be old */
+	char *for_role;
 	ItemPointerData row;
 } Definition;
 
@@ -62,5 +64,8 @@ extern bool definitions_changed_here(void);
 
 /* Invalid if no role has the name. */
 extern Oid definition_owner(const Definition *definition);
+
+/* Raises unless for_role exists, and the owner is still a member of it. */
+extern void require_stale_role(const Definition *definition);
 
 #endif

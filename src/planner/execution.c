@@ -13,6 +13,7 @@
 #include "planner/parts.h"
 #include "planner/paths.h"
 #include "planner/template.h"
+#include "planner/turn.h"
 
 /* Lives in a child of the executor's memory, and so do its pins. */
 typedef struct Execution
@@ -102,16 +103,13 @@ plain_plan(Execution *execution)
 
 /* NULL if the ordinary plan should run. */
 static PlannedStmt *
-plan_fill(Execution *execution, Statement *statement, Lookup *lookup)
+plan_fill(Execution *execution, Statement *statement, Lookup *lookup, Standing standing)
 {
 	Snapshot snapshot = execution->query->snapshot;
 	Query *applied;
 	PlannedStmt *plan;
-	Standing standing;
 	LocalTick planned;
 
-	if (!lookup_admit(lookup, &standing))
-		return NULL;
 	applied = key_apply(statement->key, &lookup->values, statement->query);
 	planned = validity_now();
 	plan = statement->key->computes
@@ -137,6 +135,8 @@ choose_for_whole(Execution *execution, Statement *statement)
 	Lookup *lookup = execution->whole =
 		lookup_make(&statement->whole, statement->key, execution->parameters);
 	Feed *feed = &lookup->feed;
+	bool only_explains = execution->flags & EXEC_FLAG_EXPLAIN_ONLY;
+	Standing standing;
 
 	/*
 	 * The executor checks the stub's relations itself. But it must not raise over one that the
@@ -154,9 +154,17 @@ choose_for_whole(Execution *execution, Statement *statement)
 		return NULL;
 
 	lookup_search(lookup, query->snapshot);
-	if (is_miss(feed->outcome) && !(execution->flags & EXEC_FLAG_EXPLAIN_ONLY))
-		return plan_fill(execution, statement, lookup);
-	execution->uses_cache = feed->outcome == OUTCOME_HIT || is_miss(feed->outcome);
+	if (is_miss(feed->outcome) && !only_explains &&
+		turn_take(lookup, statement->range_table, query->snapshot, &standing))
+	{
+		PlannedStmt *plan = plan_fill(execution, statement, lookup, standing);
+
+		if (feed->fill == NULL)
+			turn_give_up(lookup);
+		return plan;
+	}
+	execution->uses_cache =
+		feed->outcome == OUTCOME_HIT || (only_explains && is_miss(feed->outcome));
 	return execution->uses_cache ? execution->original : NULL;
 }
 
@@ -256,6 +264,7 @@ execution_start(QueryDesc *query, int flags)
 	Handle *handle = handle_of(query->plannedstmt);
 
 	activity++;
+	validity_note_statement();
 	if (likely(handle == NULL) || handle->is_cheap)
 		next_start(query, flags);
 	else

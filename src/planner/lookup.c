@@ -7,6 +7,7 @@
 #include "partitioning/partdesc.h"
 #include "utils/acl.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 #include "common/guard.h"
 #include "common/hash.h"
@@ -14,7 +15,6 @@
 #include "planner/bindings.h"
 #include "planner/lookup.h"
 #include "scan/tally.h"
-#include "store/admission.h"
 
 Outcome
 session_bypass(Snapshot snapshot)
@@ -43,6 +43,7 @@ lookup_make(const Match *match, const QueryKey *key, ParamListInfo parameters)
 	*lookup = (Lookup){.feed.key = key ? key : match->definition->key,
 					   .match = match,
 					   .is_part = key == NULL,
+					   .may_be_stale = match->definition->may_be_stale,
 					   .query_parameters = parameters,
 					   .key_parameters = parameters};
 	return lookup;
@@ -57,7 +58,8 @@ evaluate(void *argument)
 								 bindings_evaluate(lookup->match->definition, lookup->match->pairs,
 												   lookup->query_parameters)))
 		lookup->feed.outcome = BYPASS_OTHER_VALUE;
-	else if (!key_evaluate(lookup->feed.key, lookup->key_parameters, &lookup->values))
+	else if (!key_evaluate(lookup->feed.key, lookup->key_parameters, lookup->may_be_stale,
+						   &lookup->values))
 		lookup->feed.outcome = BYPASS_INPUT;
 }
 
@@ -95,33 +97,48 @@ lookup_unchanged(const Lookup *lookup)
 	return lookup_evaluate(&again) && bytes_equal(again.entry_key.inputs, lookup->entry_key.inputs);
 }
 
+/* It may be old, but never newer than the snapshot, nor from before a change of the schema. */
+static Validity
+check_within_staleness(const Entry *entry, Snapshot snapshot)
+{
+	if (entry_has_own_change(entry))
+		return VALIDITY_OWN_CHANGE;
+	if (store_is_stale(entry) || GetCurrentTimestamp() >= entry->expires_at)
+		return VALIDITY_CHANGED;
+	return horizon_is_seen(entry->extra, snapshot) ? VALIDITY_OK : VALIDITY_UNSEEN_WRITER;
+}
+
+static void
+note_stale(Lookup *lookup, Entry *entry)
+{
+	if (store_is_stale(entry))
+		store_report_stale(entry);
+	lookup->stale_dependencies = (Dependencies){0};
+	depend_on_all(&lookup->stale_dependencies, &entry->dependencies);
+	lookup->stale_microseconds = entry->fill_microseconds;
+	lookup->reused_serial = entry->used_at != 0 ? entry->serial : 0;
+}
+
 void
 lookup_search(Lookup *lookup, Snapshot snapshot)
 {
 	Pin *pin = store_find(&lookup->entry_key);
+	Validity validity;
 
-	lookup->feed.outcome =
-		pin ? outcome_of_validity(validity_check(&pin->entry->dependencies, snapshot))
-			: MISS_ABSENT;
-	if (lookup->feed.outcome == MISS_STALE)
-		store_report_stale(pin->entry);
-	if (lookup->feed.outcome == OUTCOME_HIT)
+	lookup->feed.outcome = MISS_ABSENT;
+	if (pin == NULL)
+		return;
+	validity = pin->entry->is_inexact ? VALIDITY_CHANGED
+									  : validity_check(&pin->entry->dependencies, snapshot);
+	if (validity != VALIDITY_OK && lookup->may_be_stale && pin->entry->expires_at != 0)
+		validity = check_within_staleness(pin->entry, snapshot);
+	lookup->feed.outcome = outcome_of_validity(validity);
+	if (validity == VALIDITY_CHANGED)
+		note_stale(lookup, pin->entry);
+	if (validity == VALIDITY_OK)
 		lookup->feed.pin = pin;
-	else if (pin != NULL)
+	else
 		store_unpin(pin);
-}
-
-bool
-lookup_admit(Lookup *lookup, Standing *standing)
-{
-	Admission admission = admission_request(&lookup->entry_key);
-
-	*standing = admission == ADMIT_PROVEN ? STANDING_PROVEN : STANDING_UNPROVEN;
-	if (admission == REJECT_NEVER_REUSED)
-		lookup->feed.outcome = MISS_NEVER_REUSED;
-	else if (admission == REJECT_HELD_BACK)
-		lookup->feed.outcome = MISS_NO_ROOM;
-	return admission == ADMIT_PROVEN || admission == ADMIT_UNPROVEN;
 }
 
 /* Until DETACH CONCURRENTLY is over, which partitions there are depends on the snapshot. */
@@ -137,8 +154,10 @@ is_detaching(Oid partitioned)
 
 /* The plan, unlike the query, lists the partitions that it reads. */
 static bool
-find_dependencies(Dependencies *dependencies, const PlannedStmt *plan, const QueryKey *key)
+find_dependencies(Entry *model, const PlannedStmt *plan, const QueryKey *key)
 {
+	Dependencies *dependencies = &model->dependencies;
+	const char *foreign = NULL;
 	Hashes relations = {0};
 	ListCell *cell;
 
@@ -148,10 +167,14 @@ find_dependencies(Dependencies *dependencies, const PlannedStmt *plan, const Que
 
 		if (rte->rtekind != RTE_RELATION || rte->relkind == RELKIND_VIEW)
 			continue;
-		if (relation_refusal(rte->relid) != NULL ||
+		if (relation_refusal_unless_foreign(rte->relid, &foreign) != NULL ||
 			(rte->relkind == RELKIND_PARTITIONED_TABLE && is_detaching(rte->relid)))
 			return false;
-		hashes_add(&relations, rte->relid);
+		/* It has no rows of its own, but is locked for a write to any partition. */
+		if (rte->relkind == RELKIND_PARTITIONED_TABLE)
+			depend_on_schema(dependencies, rte->relid);
+		else
+			hashes_add(&relations, rte->relid);
 	}
 	hashes_sort(&relations);
 	for (int i = 0; i < relations.count; i++)
@@ -160,13 +183,44 @@ find_dependencies(Dependencies *dependencies, const PlannedStmt *plan, const Que
 		depend_on_schema(dependencies, lfirst_oid(cell));
 	foreach(cell, key->domains)
 		depend_on_type(dependencies, lfirst_oid(cell));
-	if (key->exposure.code)
+	model->is_untracked = key->is_untracked || foreign != NULL;
+	if (key->exposure.code || model->is_untracked)
 		depend_on_catalog(dependencies, CATALOG_CODE);
 	if (key->exposure.enums)
 		depend_on_catalog(dependencies, CATALOG_ENUMS);
-	if (key->exposure.session & SESSION_IDENTITY)
+	if ((key->exposure.session & SESSION_IDENTITY) || model->is_untracked)
 		depend_on_catalog(dependencies, CATALOG_ROLES);
+	if (key->has_untracked_calls)
+		depend_on_catalog(dependencies, CATALOG_ANY);
 	return true;
+}
+
+static Validity
+record_dependencies(const Lookup *lookup, Entry *model, Snapshot snapshot, LocalTick planned)
+{
+	Validity validity = validity_record(&model->dependencies, snapshot, planned);
+	int64 staleness = lookup->match->definition->staleness;
+	TransactionId newest = snapshot->xmax;
+	Horizon horizon;
+
+	if (staleness == 0)
+		return validity;
+	TransactionIdRetreat(newest);
+	horizon = horizon_make(newest, snapshot);
+	model->extra = memcpy(palloc(sizeof(horizon)), &horizon, model->extra_size = sizeof(horizon));
+	model->is_inexact =
+		model->is_untracked || (lookup->may_be_stale && lookup->feed.key->shows_clock);
+	/* The clock, and a foreign server's snapshot, are those of the whole transaction. */
+	model->filled_at = model->is_inexact || IsolationUsesXactSnapshot()
+						   ? GetCurrentTransactionStartTimestamp()
+						   : GetCurrentStatementStartTimestamp();
+	model->expires_at = model->filled_at + staleness;
+	if (validity == VALIDITY_UNSEEN_WRITER && lookup->may_be_stale)
+	{
+		model->is_inexact = true;
+		validity = validity_record(&model->dependencies, NULL, planned);
+	}
+	return entry_has_own_change(model) ? VALIDITY_OWN_CHANGE : validity;
 }
 
 static void
@@ -210,16 +264,18 @@ lookup_begin_fill(Lookup *lookup, PlannedStmt *plan, LocalTick planned, Snapshot
 					 .session = key->exposure.session,
 					 .columns = key->columns,
 					 .row_limit = key->row_limit,
-					 .estimates = {plan->planTree->plan_rows, plan->planTree->total_cost}};
+					 .estimates = {plan->planTree->plan_rows, plan->planTree->total_cost},
+					 .claim = lookup->claim};
 	Validity validity;
 
 	/* With the second of these, an index scan returns a random sample. */
-	if (!find_dependencies(&fill.model.dependencies, plan, key) || GinFuzzySearchLimit > 0)
+	if (!find_dependencies(&fill.model, plan, key) ||
+		(fill.model.is_untracked && !lookup->may_be_stale) || GinFuzzySearchLimit > 0)
 	{
 		lookup->feed.outcome = BYPASS_UNTRACKED;
 		return false;
 	}
-	if ((validity = validity_record(&fill.model.dependencies, snapshot, planned)) != VALIDITY_OK)
+	if ((validity = record_dependencies(lookup, &fill.model, snapshot, planned)) != VALIDITY_OK)
 	{
 		lookup->feed.outcome = outcome_of_validity(validity);
 		return false;
@@ -252,7 +308,7 @@ lookups_count(List *lookups, EState *statement)
 		DefinitionId id = lookup->match->definition->id;
 
 		if (outcome == OUTCOME_HIT)
-			store_note_use(lookup->feed.pin->entry);
+			store_note_hit(lookup->feed.pin->entry);
 		if (outcome == OUTCOME_UNKNOWN || !is_first_of_definition(lookups, i))
 			continue;
 		if (outcome == OUTCOME_HIT)

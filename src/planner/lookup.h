@@ -10,11 +10,19 @@ typedef struct Lookup
 	Feed feed; /* has the key and the outcome */
 	const Match *match;
 	bool is_part; /* the key is the definition's, and the match gives its parameters */
+	bool may_be_stale;
 	ParamListInfo query_parameters;
 
 	ParamListInfo key_parameters;
 	KeyValues values;
 	EntryKey entry_key;
+
+	/* Of a stale entry that it found. */
+	Dependencies stale_dependencies;
+	int64 stale_microseconds;
+	uint64 reused_serial; /* its serial, if it had a hit */
+
+	Pin *claim; /* to fill, if it has that */
 } Lookup;
 
 /* As snapshot_bypass, for results, which cannot be looked up in parallel mode either. */
@@ -34,9 +42,6 @@ extern void lookup_search(Lookup *lookup, Snapshot snapshot);
 
 /* Whether the inputs and settings still have the values that they were evaluated to. */
 extern bool lookup_unchanged(const Lookup *lookup);
-
-/* Whether a miss should be filled, and with what standing; if not, sets the outcome. */
-extern bool lookup_admit(Lookup *lookup, Standing *standing);
 
 /*
  * Begins a fill from a plan of the query with its inputs applied, made at `planned` from a

@@ -24,7 +24,14 @@ candidate(Matcher *matcher, DefinitionId id)
 	if (matcher->filling != NULL && *matcher->filling == id)
 		return NULL;
 	definition = analysis_for_reader(id, &matcher->incomplete);
-	return definition != NULL && definition->key != NULL ? definition : NULL;
+	if (definition == NULL || definition->key == NULL)
+		return NULL;
+	/* An old result must not find its way into an entry that others take for exact. */
+	return matcher->is_identifying || (definition->may_be_stale && matcher->filling == NULL) ||
+				   (!definition->key->is_untracked &&
+					!(definition->staleness > 0 && definition->key->shows_clock))
+			   ? definition
+			   : NULL;
 }
 
 /* The reader's own query fills and names the entry, so its policies need not be the definer's. */
@@ -38,6 +45,7 @@ find_equal(Matcher *matcher, QueryBlock *block, Hashes ids, bool identical)
 								 .parameters_only_match_parameters = identical};
 
 		if (definition != NULL &&
+			(identical || matcher->canon->untracked == NULL || definition->key->is_untracked) &&
 			terms_equal(&comparison, definition->canon->root->term, block->term))
 		{
 			Match *match = palloc(sizeof(Match));
@@ -53,7 +61,7 @@ Analysis *
 match_identical(const Analysis *query)
 {
 	QueryBlock *block = query->canon->root;
-	Match *match = find_equal(&(Matcher){0}, block, index_equals(block), true);
+	Match *match = find_equal(&(Matcher){.is_identifying = true}, block, index_equals(block), true);
 
 	return match ? match->definition : NULL;
 }

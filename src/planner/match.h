@@ -16,6 +16,8 @@ typedef struct Matcher
 	/* Set when the query is about to fill this definition, and has values for its inputs. */
 	const DefinitionId *filling;
 
+	bool is_identifying; /* a definition counts even if the current role could not use it */
+
 	Canon *canon;	  /* of the statement, if that was needed */
 	Match *whole;	  /* or else: */
 	List *parts;	  /* Matches, numbered as in the rewritten statement */

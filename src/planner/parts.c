@@ -7,6 +7,7 @@
 #include "planner/compute.h"
 #include "planner/parts.h"
 #include "planner/paths.h"
+#include "planner/turn.h"
 #include "planner/vector_costs.h"
 #include "store/admission.h"
 
@@ -87,14 +88,16 @@ fill_part(Lookup *lookup, const PartsRequest *request)
 			lookup->feed.outcome = MISS_COSTLY_FILL;
 			return false;
 		}
-		if (!lookup_admit(lookup, &part.standing))
-			return false;
-		/* First, so that others do not start the same, and a cancel counts as a failure. */
+		if (!turn_take(lookup, lookup->match->definition->range_table, request->snapshot,
+					   &part.standing))
+			return lookup->feed.outcome == OUTCOME_HIT;
+		/* First, so that a cancel counts as a failure. */
 		admission_hold_back(&lookup->entry_key);
 		error = guard_run_within(fill, &part, fill_budget_ms(id));
 		if (error ? guard_was_blocked(error) || error->sqlerrcode == ERRCODE_INSUFFICIENT_PRIVILEGE
 				  : filling.feed.outcome != MISS_NO_ROOM || part.standing == STANDING_UNPROVEN)
 			admission_let_through(&lookup->entry_key);
+		turn_give_up(lookup);
 		miss = error ? MISS_FILL_FAILED : filling.feed.outcome;
 		lookup_search(lookup, request->snapshot);
 	}
@@ -205,7 +208,11 @@ parts_choose(const PartsRequest *request, List **lookups)
 
 	*lookups = NIL;
 	foreach(cell, statement->parts)
+	{
 		*lookups = lappend(*lookups, lookup_make(lfirst(cell), NULL, request->parameters));
+		/* An entry that is filled from others may be taken for exact. */
+		((Lookup *) llast(*lookups))->may_be_stale &= request->on_miss != ON_MISS_GIVE_UP;
+	}
 	if (bypass == OUTCOME_UNKNOWN && !is_readable(request))
 		bypass = BYPASS_PRIVILEGE;
 	if (bypass != OUTCOME_UNKNOWN)

@@ -32,6 +32,11 @@
 /* A worker's start takes as long as a scan that costs several times parallel_setup_cost. */
 #define EXTRA_PARALLEL_SETUPS 3
 
+#define LARGE_TABLE_PAGES 4096
+#define STEPS_OF_HEAP_ROW 7
+#define STEPS_OF_NUMERIC 4
+#define BYTES_PER_STEP 32
+
 List **planned_table_scans;
 
 static Plan *
@@ -184,6 +189,25 @@ is_positioned_cursor(PlannerInfo *root, int options)
 	return options & (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL);
 }
 
+/* Whole rows of a large table leave the heap as they are, sooner than they could be put together.
+ */
+static bool
+is_quicker_from_heap(PlannerInfo *root, const RelOptInfo *rel)
+{
+	Query *query = root->parse;
+	double steps = (double) rel->reltarget->width / BYTES_PER_STEP;
+	ListCell *cell;
+
+	if (root->total_table_pages < LARGE_TABLE_PAGES || cachemgr.vectorize >= VECTORIZE_FORCE ||
+		(cachemgr.vectorize != VECTORIZE_OFF &&
+		 (query->hasAggs || query->groupClause != NIL || query->distinctClause != NIL ||
+		  (query->sortClause != NIL && query->limitCount != NULL))))
+		return false;
+	foreach(cell, rel->reltarget->exprs)
+		steps += exprType(lfirst(cell)) == NUMERICOID ? STEPS_OF_NUMERIC : 1;
+	return rel->rows * steps > rel->tuples * STEPS_OF_HEAP_ROW;
+}
+
 static Cost
 startup_cost(const RelOptInfo *rel)
 {
@@ -253,7 +277,8 @@ add_table_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte, int opti
 		root->rowMarks != NIL || bms_is_member((int) rel->relid, root->all_result_relids) ||
 		is_positioned_cursor(root, options) ||
 		(private = find_cache(root, rel, rte->relid)) == NIL ||
-		relation_refusal(rte->relid) != NULL || looks_at_storage(root))
+		relation_refusal(rte->relid) != NULL || is_quicker_from_heap(root, rel) ||
+		looks_at_storage(root))
 		return;
 
 	rel->pathlist = without_rivals(rel->pathlist);

@@ -2,6 +2,7 @@
 
 #include "optimizer/plancat.h"
 #include "utils/rel.h"
+#include "utils/timestamp.h"
 
 #include "common/hash.h"
 #include "common/settings.h"
@@ -116,8 +117,8 @@ find_or_create(CachedTable *table, const EntryKey *key, List *columns, TableInte
 
 	if (!is_miss(outcome) || intent == TABLE_LOOK)
 		return outcome;
-	if ((claim = store_claim(key)) == NULL)
-		store_await(key, CREATION_WAIT_MILLISECONDS);
+	claim = store_claim(
+		key, TimestampTzPlusMilliseconds(GetCurrentTimestamp(), CREATION_WAIT_MILLISECONDS));
 	outcome = find_entry(table, key, intent);
 	if (is_miss(outcome) && (claim != NULL || intent == TABLE_REFRESH))
 		obstacle = create_entry(table, key, columns);
@@ -174,4 +175,13 @@ cached_table_reader(CachedTable *table)
 		MemoryContextSwitchTo(caller);
 	}
 	return table->reader;
+}
+
+uint64
+cached_table_generation(const Entry *table)
+{
+	Dependency rows = table->dependencies.items[0];
+
+	rows.reads_rows = true;
+	return validity_generation(&(Dependencies){1, 1, &rows});
 }

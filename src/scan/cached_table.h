@@ -80,4 +80,7 @@ extern int cached_table_column(const Entry *table, AttrNumber column);
 /* For the columns that the entry has. */
 extern PageReader *cached_table_reader(CachedTable *table);
 
+/* Changes with the table's rows, which the entry itself does not depend on. */
+extern uint64 cached_table_generation(const Entry *table);
+
 #endif

@@ -1,10 +1,14 @@
 #include "postgres.h"
 
 #include "access/gin.h"
+#include "access/transam.h"
+#include "catalog/pg_class.h"
 #include "portability/instr_time.h"
+#include "utils/lsyscache.h"
 
 #include "columnar/batch.h"
 #include "common/settings.h"
+#include "definition/table.h"
 #include "scan/fill.h"
 #include "scan/outcome.h"
 #include "store/admission.h"
@@ -27,6 +31,8 @@ fill_abandon(Fill *fill)
 	if (fill->pin != NULL)
 		store_unpin(fill->pin);
 	fill->pin = NULL;
+	if (fill->plan.claim != NULL)
+		store_unpin(fill->plan.claim);
 }
 
 static void
@@ -104,6 +110,25 @@ fill_add(Fill *fill, TupleTableSlot *row)
 		fill_finish(fill);
 }
 
+/* A refresh since it began may have been for a change that nothing else tells of. */
+static bool
+is_superseded(const Entry *entry)
+{
+	return entry->expires_at != 0 && entry->serial < registry_floor(entry->key.definition);
+}
+
+/* From a reader that took over while this one was kept waiting, or that this one took over from. */
+static bool
+has_twin(const Entry *entry)
+{
+	Pin *twin = store_find(&entry->key);
+	bool is_twin = twin != NULL && twin->entry->expires_at == 0 && !store_is_stale(twin->entry);
+
+	if (twin != NULL)
+		store_unpin(twin);
+	return is_twin;
+}
+
 void
 fill_finish(Fill *fill)
 {
@@ -123,10 +148,13 @@ fill_finish(Fill *fill)
 	entry->fill_microseconds = (int64) INSTR_TIME_GET_MICROSEC(elapsed);
 
 	/* A result that is stale already would only displace one that may not be. */
-	if (!validity_changed(&entry->dependencies))
+	if (!store_is_stale(entry) && !is_superseded(entry) &&
+		(fill->plan.claim == NULL || !has_twin(entry)))
 	{
 		store_publish(fill->pin, NULL);
 		store_count_fill(entry);
+		if (is_superseded(entry))
+			store_remove_definition(entry->key.definition, entry->serial + 1);
 	}
 	/* EXPLAIN shows these to every reader. */
 	if (!OidIsValid(entry->private_to))
@@ -147,7 +175,7 @@ fill_check_session(Fill *fill)
 	session_write(fill->plan.session, &now);
 	if (GinFuzzySearchLimit > 0 || now.len > inputs.length ||
 		memcmp(inputs.data + inputs.length - now.len, now.data, now.len) != 0 ||
-		validity_own_change(&fill->pin->entry->dependencies))
+		entry_has_own_change(fill->pin->entry))
 		fill_abandon(fill);
 	pfree(now.data);
 }
@@ -156,4 +184,28 @@ bool
 fill_ran_out_of_room(const Fill *fill)
 {
 	return fill->out_of_room;
+}
+
+bool
+transaction_has_written(void)
+{
+	ListCell *cell;
+
+	foreach(cell, validity_written_relations())
+	{
+		char kind = lfirst_oid(cell) >= FirstNormalObjectId ? get_rel_relkind(lfirst_oid(cell))
+															: RELKIND_INDEX;
+
+		if (kind != RELKIND_INDEX && kind != RELKIND_TOASTVALUE &&
+			lfirst_oid(cell) != definitions_relation())
+			return true;
+	}
+	return false;
+}
+
+bool
+entry_has_own_change(const Entry *entry)
+{
+	return validity_own_change(&entry->dependencies) ||
+		   (entry->is_untracked && transaction_has_written());
 }

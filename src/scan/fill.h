@@ -17,6 +17,7 @@ typedef struct FillPlan
 	const int *columns;	  /* where each of the query's columns is stored */
 	int64 row_limit;	  /* the result is whole at this many rows, or -1 */
 	Estimates estimates;  /* the planner's */
+	Pin *claim;			  /* released when the fill ends; may be NULL */
 } FillPlan;
 
 /* Lives in the current memory context. */
@@ -32,5 +33,11 @@ extern void fill_abandon(Fill *fill);
 extern void fill_check_session(Fill *fill);
 
 extern bool fill_ran_out_of_room(const Fill *fill);
+
+/* Whether it has written any user's relation, foreign ones included. */
+extern bool transaction_has_written(void);
+
+/* As validity_own_change. An untracked result may read whatever this transaction has written. */
+extern bool entry_has_own_change(const Entry *entry);
 
 #endif

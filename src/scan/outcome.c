@@ -16,6 +16,9 @@ static const char *const reasons[] = {
 		"filling the entry would cost far more than this query; refresh_query fills it",
 	[MISS_FILL_FAILED] = "the definition could not be computed on this reader's behalf",
 	[MISS_PAGES_CHANGED] = "every page that the scan read had changed, or was not stored",
+	[MISS_CHANGING] =
+		"the data changes faster than the result is reused, so it is not being filled",
+	[MISS_BEING_FILLED] = "another session is filling the entry",
 	[BYPASS_DISABLED] = "cachemgr.enabled is off",
 	[BYPASS_NO_MEMORY] = "cachemgr.max_memory is 0",
 	[BYPASS_STANDBY] = "a standby does not use the cache",

@@ -134,8 +134,8 @@ is_worth_refilling(const CachedTable *table, const RangeVisit *visit)
 		   (uint32) visit->npages * FILL_COST << strikes;
 }
 
-static void
-fill_unless_claimed(CachedTable *table, RangeVisit *visit)
+void
+range_fill_unless_claimed(CachedTable *table, RangeVisit *visit)
 {
 	const EntryKey *whole = &table->view.entry->key;
 	uint64 judged = visit->pin != NULL ? visit->pin->entry->serial : 0;
@@ -146,7 +146,7 @@ fill_unless_claimed(CachedTable *table, RangeVisit *visit)
 	if (table->builder == NULL && admission_request(whole) == REJECT_HELD_BACK)
 		table->may_fill = false;
 	range_key(table, visit->first_page, &key);
-	if (!table->may_fill || (claim = store_claim(&key.key)) == NULL)
+	if (!table->may_fill || (claim = store_claim(&key.key, 0)) == NULL)
 		return;
 	if ((newer = store_find(&key.key)) != NULL && newer->entry->serial != judged)
 	{
@@ -166,7 +166,7 @@ range_visit(CachedTable *table, uint32 number)
 	range_judge(table, &visit);
 	if (visit.ngood < visit.npages && table->view.entry != NULL && table->may_fill &&
 		(visit.pin == NULL || is_worth_refilling(table, &visit)))
-		fill_unless_claimed(table, &visit);
+		range_fill_unless_claimed(table, &visit);
 	if (visit.ngood > 0)
 		store_note_use(visit.pin->entry);
 	if (visit.ngood * 2 > visit.npages && !visit.was_filled && !range_of(&visit)->was_used)

@@ -50,10 +50,13 @@ fill_leaf(const Analysis *definition, Oid leaf, volatile Progress *progress)
 	cached_table_open(table, definition->id, definition_columns(definition, leaf), TABLE_REFRESH);
 	if (table->view.entry != NULL)
 	{
+		uint64 generation = cached_table_generation(table->view.entry);
+
 		progress->relation = leaf;
 		if (!table->view.is_new)
 			store_count_fill(table->view.entry);
-		is_whole = fill_ranges(table, progress);
+		if ((is_whole = fill_ranges(table, progress)))
+			table->view.entry->upkeep.done_for = generation + 1;
 	}
 	PopActiveSnapshot();
 	table_close(relation, NoLock);

@@ -95,7 +95,7 @@ open_table(TableScan *scan)
 			outcome = BYPASS_CONTEXT;
 		}
 		if (scan->table->view.entry != NULL)
-			store_note_use_at(scan->table->view.entry, GetCurrentStatementStartTimestamp());
+			store_note_hit(scan->table->view.entry);
 		/* It is a hit once it has something from a batch. */
 		note_outcome(scan, outcome == OUTCOME_HIT && scan->table->view.pages > 0
 							   ? MISS_PAGES_CHANGED

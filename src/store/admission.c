@@ -17,10 +17,29 @@
 /* Races between backends can only cost or add a fill. */
 static pg_atomic_uint64 *misses;
 
+/* For each so many fills that went stale unused, a result must be asked for once more in a lull.
+ */
+#define VAIN_FILL_LIMIT 4
+#define MAX_REPEATS_ASKED 2
+
+/* What the same number of words after those say about a key. */
+typedef union History
+{
+	uint64 word;
+	struct
+	{
+		uint16 tag;
+		uint16 reused;	   /* the last entry that was known to have had a hit */
+		uint16 generation; /* of its last miss */
+		uint8 vain_fills;
+		uint8 repeats; /* misses at that generation, after the first */
+	};
+} History;
+
 Size
 admission_shmem_size(void)
 {
-	return REMEMBERED_MISSES * sizeof(pg_atomic_uint64);
+	return 2 * REMEMBERED_MISSES * sizeof(pg_atomic_uint64);
 }
 
 void
@@ -29,7 +48,7 @@ admission_shmem_init(void)
 	bool found;
 
 	misses = ShmemInitStruct("cachemgr admission", admission_shmem_size(), &found);
-	for (int i = 0; !found && i < REMEMBERED_MISSES; i++)
+	for (int i = 0; !found && i < 2 * REMEMBERED_MISSES; i++)
 		pg_atomic_init_u64(&misses[i], 0);
 }
 
@@ -77,4 +96,25 @@ admission_let_through(const EntryKey *key)
 	pg_atomic_uint64 *word = word_for(key, &tag);
 
 	pg_atomic_write_u64(word, tag);
+}
+
+bool
+admission_is_futile(const EntryKey *key, uint64 generation, uint64 reused_serial)
+{
+	uint64 tag;
+	pg_atomic_uint64 *word = word_for(key, &tag) + REMEMBERED_MISSES;
+	History history = {pg_atomic_read_u64(word)};
+	bool has_changed = history.generation != (uint16) generation;
+	bool is_futile;
+
+	if (history.tag != tag >> 48 ||
+		(reused_serial != 0 && history.reused != (uint16) reused_serial))
+		history = (History){.tag = tag >> 48, .reused = (uint16) reused_serial};
+	history.generation = (uint16) generation;
+	history.repeats = has_changed ? 0 : Min(history.repeats + 1, MAX_REPEATS_ASKED);
+	is_futile = history.repeats < history.vain_fills / VAIN_FILL_LIMIT;
+	if (!is_futile && (has_changed || history.vain_fills >= VAIN_FILL_LIMIT))
+		history.vain_fills = Min(history.vain_fills + 1, VAIN_FILL_LIMIT * MAX_REPEATS_ASKED);
+	pg_atomic_write_u64(word, history.word);
+	return is_futile;
 }

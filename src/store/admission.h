@@ -24,4 +24,10 @@ extern Admission admission_request(const EntryKey *key);
 extern void admission_hold_back(const EntryKey *key);
 extern void admission_let_through(const EntryKey *key);
 
+/*
+ * Whether the key's results go stale before they are used. `generation` changes with what they
+ * read, and `reused_serial` is that of the last one if it had a hit, or 0.
+ */
+extern bool admission_is_futile(const EntryKey *key, uint64 generation, uint64 reused_serial);
+
 #endif

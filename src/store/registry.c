@@ -45,6 +45,7 @@ typedef struct Record
 	dsa_pointer packed; /* probes, gates, dependencies and the reason, end to end */
 	Estimates estimates;
 	double missed_cost;
+	uint64 floor;
 	pg_atomic_uint64 counters[COUNTER_COUNT];
 	pg_atomic_uint64 last_hit;
 	pg_atomic_uint64 last_fill;
@@ -488,6 +489,28 @@ registry_add_missed_cost(DefinitionId id, double cost)
 	cost = record->missed_cost += cost;
 	unlock(record);
 	return cost;
+}
+
+void
+registry_set_floor(DefinitionId id, uint64 serial)
+{
+	Record *record = lock_record(MyDatabaseId, id, true);
+
+	if (record == NULL)
+		return;
+	record->floor = Max(record->floor, serial);
+	unlock(record);
+}
+
+uint64
+registry_floor(DefinitionId id)
+{
+	Record *record = lock_record(MyDatabaseId, id, false);
+	uint64 floor = record != NULL ? record->floor : 0;
+
+	if (record != NULL)
+		unlock(record);
+	return floor;
 }
 
 int

@@ -93,6 +93,10 @@ extern void registry_note_miss(DefinitionId id, int reason);
 extern void registry_count(Oid database, DefinitionId id, Counter counter);
 extern void registry_reset_counters(void);
 
+/* Entries that were started before this serial are not to be published. */
+extern void registry_set_floor(DefinitionId id, uint64 serial);
+extern uint64 registry_floor(DefinitionId id);
+
 /* How many entries have been filled since any was hit; negative for an unknown definition. */
 extern int registry_unused_fills(DefinitionId id);
 

@@ -10,6 +10,7 @@
 #include "port/pg_bitutils.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
+#include "utils/timestamp.h"
 
 #include "common/hash.h"
 #include "store/arena.h"
@@ -22,6 +23,9 @@
 /* How many entries eviction passes over before it takes one that has been hit lately. */
 #define SWEEP_LIMIT 1024
 
+#define MAX_IN_USE 4096
+#define IN_USE_MICROSECONDS (10 * USECS_PER_MINUTE)
+#define USE_PRECISION_MICROSECONDS (100 * 1000)
 #define TABLE_IN_USE_MICROSECONDS (60 * USECS_PER_SEC)
 
 typedef struct SharedStore
@@ -31,6 +35,9 @@ typedef struct SharedStore
 	int tranche;
 	pg_atomic_uint64 next_serial;
 	dlist_head queues[STANDING_COUNT];
+	dlist_head in_use;
+	int in_use_count;
+	int tables;
 	uint64 bucket_mask;
 	Entry *buckets[FLEXIBLE_ARRAY_MEMBER];
 } SharedStore;
@@ -66,6 +73,7 @@ store_shmem_init(void)
 		pg_atomic_init_u64(&shared->next_serial, 1);
 		for (int standing = 0; standing < STANDING_COUNT; standing++)
 			dlist_init(&shared->queues[standing]);
+		dlist_init(&shared->in_use);
 		shared->bucket_mask = bucket_count() - 1;
 	}
 	LWLockRegisterTranche(shared->tranche, "CachemgrStore");
@@ -195,23 +203,98 @@ claim_tag(const EntryKey *key)
 }
 
 Pin *
-store_claim(const EntryKey *key)
+store_claim(const EntryKey *key, TimestampTz deadline)
 {
 	Pin *pin = empty_pin();
-	ClaimResult result = claims_take(claim_tag(key));
+	ClaimResult result = claims_take(claim_tag(key), deadline);
 
 	if (result == CLAIM_TAKEN)
 	{
 		pin->claim = claim_tag(key);
 		dlist_push_head(&pins, &pin->node);
 	}
-	return result == CLAIM_REFUSED ? NULL : pin;
+	return result == CLAIM_TAKEN || result == CLAIM_UNRECORDED ? pin : NULL;
 }
 
 bool
-store_await(const EntryKey *key, long milliseconds)
+store_is_stale(const Entry *entry)
 {
-	return claims_await(claim_tag(key), milliseconds);
+	if (entry->expires_at != 0 && GetCurrentTimestamp() < entry->expires_at)
+		return validity_schema_changed(&entry->dependencies);
+	return entry->is_inexact || validity_changed(&entry->dependencies);
+}
+
+static void
+set_in_use(Entry *entry, bool is_in_use)
+{
+	if (entry->is_in_use == is_in_use)
+		return;
+	entry->is_in_use = is_in_use;
+	shared->in_use_count += is_in_use ? 1 : -1;
+	if (is_in_use)
+		dlist_push_tail(&shared->in_use, &entry->in_use);
+	else
+		dlist_delete(&entry->in_use);
+}
+
+void
+store_note_hit(Entry *entry)
+{
+	TimestampTz now = GetCurrentStatementStartTimestamp();
+
+	store_note_use(entry);
+	if (now - entry->used_at < USE_PRECISION_MICROSECONDS)
+		return;
+	entry->use_interval =
+		entry->used_at != 0 ? Min(now - entry->used_at, TABLE_IN_USE_MICROSECONDS) : 0;
+	entry->used_at = now;
+
+	if (entry->is_in_use || shared->in_use_count >= MAX_IN_USE ||
+		!LWLockConditionalAcquire(&shared->queue_lock, LW_EXCLUSIVE))
+		return;
+	set_in_use(entry, entry->published);
+	LWLockRelease(&shared->queue_lock);
+}
+
+void
+store_survey_in_use(void (*look)(Entry *, void *), void *argument, TimestampTz now)
+{
+	dlist_mutable_iter iter;
+
+	if (shared->in_use_count == 0)
+		return;
+	LWLockAcquire(&shared->queue_lock, LW_EXCLUSIVE);
+	dlist_foreach_modify(iter, &shared->in_use)
+	{
+		Entry *entry = dlist_container(Entry, in_use, iter.cur);
+
+		if (now - entry->used_at > IN_USE_MICROSECONDS)
+			set_in_use(entry, false);
+		else
+			look(entry, argument);
+	}
+	LWLockRelease(&shared->queue_lock);
+}
+
+List *
+store_pin_in_use(void)
+{
+	List *pinned = NIL;
+	dlist_iter iter;
+
+	LWLockAcquire(&shared->queue_lock, LW_SHARED);
+	dlist_foreach(iter, &shared->in_use)
+		if (dlist_container(Entry, in_use, iter.cur)->database == MyDatabaseId)
+			pinned = lappend(pinned,
+							 take_reference(empty_pin(), dlist_container(Entry, in_use, iter.cur)));
+	LWLockRelease(&shared->queue_lock);
+	return pinned;
+}
+
+bool
+store_has_tables(void)
+{
+	return shared->tables > 0;
 }
 
 List *
@@ -247,6 +330,8 @@ unpublish(Entry *entry, dlist_head *removed)
 	LWLockRelease(bucket_lock(bucket));
 
 	entry->published = false;
+	shared->tables -= entry->kind == ENTRY_TABLE;
+	set_in_use(entry, false);
 	if (entry->original != NULL)
 		dlist_delete(&entry->in_original);
 	while (!dlist_is_empty(&entry->copies))
@@ -301,7 +386,7 @@ sweep(Standing standing, const Entry *evictor)
 				break;
 			first_spared = first_spared ? first_spared : entry;
 		}
-		else if (!entry->used || validity_changed(&entry->dependencies) ||
+		else if (!entry->used || store_is_stale(entry) ||
 				 (passed >= SWEEP_LIMIT && standing != STANDING_UNPROVEN))
 			return entry;
 		dlist_delete(&entry->in_queue);
@@ -378,6 +463,10 @@ store_begin(const Entry *model, Standing standing)
 					.parameters = model->parameters,
 					.private_to = model->private_to,
 					.is_requested = model->is_requested,
+					.filled_at = model->filled_at,
+					.expires_at = model->expires_at,
+					.is_untracked = model->is_untracked,
+					.is_inexact = model->is_inexact,
 					.extra_size = model->extra_size,
 					.ncolumns = model->ncolumns,
 					.header_size = size,
@@ -434,6 +523,7 @@ store_publish(Pin *pin, Entry *original)
 		Entry *previous = search_bucket(bucket, &entry->key);
 
 		entry->published = true;
+		shared->tables += entry->kind == ENTRY_TABLE;
 		pg_atomic_fetch_add_u32(&entry->references, 1);
 		enqueue(entry, entry->standing);
 		if ((entry->original = original) != NULL)

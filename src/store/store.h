@@ -12,6 +12,7 @@
 #include "utils/resowner.h"
 
 #include "store/registry.h"
+#include "validity/pages.h"
 
 typedef struct Bytes
 {
@@ -64,6 +65,17 @@ typedef struct StoredColumn
 	Size raw_bytes;
 } StoredColumn;
 
+/* The background processes' notes on an entry. Races only make them work sooner or later. */
+typedef struct Upkeep
+{
+	uint64 generation; /* the latest that was seen, and since when */
+	TimestampTz changed_at;
+	uint64 done_for; /* one more than the generation that it has been seen to for */
+	TimestampTz not_before;
+	uint32 next_range;
+	uint64 pass_began_for;
+} Upkeep;
+
 typedef struct Entry
 {
 	Oid database;
@@ -76,6 +88,12 @@ typedef struct Entry
 	bool is_requested; /* a user asked for the fill, so it may evict other tables that are in use */
 	void *extra;	   /* what its kind keeps; aligned, and zeroed unless the model has one */
 	Size extra_size;
+	/* Under max_staleness. Its `extra` is then the Horizon of its filler's snapshot. */
+	TimestampTz filled_at;
+	TimestampTz expires_at;
+	bool is_untracked; /* it reads more than its dependencies */
+	bool is_inexact;   /* it may be out of date even if its dependencies are not */
+
 	int ncolumns;
 	StoredColumn *columns; /* of a result */
 	int64 rows;
@@ -88,8 +106,13 @@ typedef struct Entry
 	Chunk **last_chunk;
 	pg_atomic_uint32 references;
 	pg_atomic_flag reported_stale;
-	volatile bool used;			  /* since eviction last looked at it */
-	volatile TimestampTz used_at; /* of a table, roughly */
+	volatile bool used; /* since eviction last looked at it */
+
+	volatile TimestampTz used_at; /* roughly */
+	int64 use_interval;			  /* between its last two uses */
+	bool is_in_use;
+	dlist_node in_use;
+	Upkeep upkeep;
 	bool published;
 	Standing standing;
 	struct Entry *next_in_bucket;
@@ -125,19 +148,23 @@ store_note_use(Entry *entry)
 		entry->used = true;
 }
 
-static inline void
-store_note_use_at(Entry *entry, TimestampTz now)
-{
-	store_note_use(entry);
-	if (now - entry->used_at > USECS_PER_SEC)
-		entry->used_at = now;
-}
+/* For a result or a table that a statement reads: the background worker then looks after it. */
+extern void store_note_hit(Entry *entry);
 
-/* A pin on the right to fill the key's entry, or NULL if another backend has that. */
-extern Pin *store_claim(const EntryKey *key);
+/* Whether no reader could use it any more. */
+extern bool store_is_stale(const Entry *entry);
 
-/* Until that backend has finished or failed, at most this long. False if it is still at it. */
-extern bool store_await(const EntryKey *key, long milliseconds);
+/* These cover a bounded number of the entries that have been hit lately, in any database or this.
+ */
+extern void store_survey_in_use(void (*look)(Entry *, void *), void *argument, TimestampTz now);
+extern List *store_pin_in_use(void);
+extern bool store_has_tables(void);
+
+/*
+ * A pin on the right to fill the key's entry. NULL if another backend had that: it has then been
+ * waited for, until the deadline at most, as claims_take has it.
+ */
+extern Pin *store_claim(const EntryKey *key, TimestampTz deadline);
 
 /* Pins every entry of this database, or of one definition if `only` is given. */
 extern List *store_pin_all(const DefinitionId *only);

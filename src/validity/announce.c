@@ -19,6 +19,12 @@
 #define WRITE_LOCKS \
 	(LOCKBIT_ON(RowExclusiveLock) | LOCKBIT_ON(ExclusiveLock) | LOCKBIT_ON(AccessExclusiveLock))
 
+/* A parent and two partitions. */
+#define FEWEST_PARTITIONED_LOCKS 3
+
+/* Whether the server has counted this transaction's writes from its start. */
+static bool has_counted_all = true;
+
 static inline void
 announce_rows(Oid relation)
 {
@@ -28,7 +34,7 @@ announce_rows(Oid relation)
 }
 
 static List *
-written_in_lock_partition(int partition, List *relations)
+locked_in_partition(int partition, LOCKMASK modes, List *relations)
 {
 	SHM_QUEUE *held = &MyProc->myProcLocks[partition];
 	const Size link = offsetof(PROCLOCK, procLink);
@@ -39,11 +45,49 @@ written_in_lock_partition(int partition, List *relations)
 	{
 		const LOCKTAG *tag = &lock->tag.myLock->tag;
 
-		if (tag->locktag_type == LOCKTAG_RELATION && (lock->holdMask & WRITE_LOCKS))
+		if (tag->locktag_type == LOCKTAG_RELATION && (lock->holdMask & modes))
 			relations = lappend_oid(relations, tag->locktag_field2);
 	}
 	LWLockRelease(LockHashPartitionLockByIndex(partition));
 	return relations;
+}
+
+/* Must come after a look at the fast path: another backend may move a lock out of there. */
+static List *
+locked_in_main_table(LOCKMASK modes)
+{
+	List *relations = NIL;
+
+	for (int partition = 0; partition < NUM_LOCK_PARTITIONS; partition++)
+		if (MyProc->myProcLocks[partition].next != &MyProc->myProcLocks[partition])
+			relations = locked_in_partition(partition, modes, relations);
+	return relations;
+}
+
+List *
+validity_written_relations(void)
+{
+	Oid fast[FP_LOCK_SLOTS_PER_BACKEND];
+	int count = fast_path_written_relations(fast);
+	List *relations = locked_in_main_table(WRITE_LOCKS);
+
+	for (int i = 0; i < count; i++)
+		relations = lappend_oid(relations, fast[i]);
+	return relations;
+}
+
+void
+validity_note_statement(void)
+{
+	has_counted_all &= pgstat_track_counts;
+}
+
+/* A statement that cannot prune locks every partition, and changes the rows of a few. */
+static bool
+is_untouched_partition(Oid relation)
+{
+	return has_counted_all && pgstat_track_counts && !counted_as_written(relation) &&
+		   get_rel_relispartition(relation) && !locked_exclusively(relation);
 }
 
 static void
@@ -51,13 +95,9 @@ announce_data(void)
 {
 	Oid fast[FP_LOCK_SLOTS_PER_BACKEND];
 	int fast_count = fast_path_written_relations(fast);
-	List *others = NIL;
+	List *others = locked_in_main_table(WRITE_LOCKS);
+	bool may_have_partitions = fast_count + list_length(others) >= FEWEST_PARTITIONED_LOCKS;
 	ListCell *cell;
-
-	/* After the fast path: another backend may move a lock out of there, but never back. */
-	for (int partition = 0; partition < NUM_LOCK_PARTITIONS; partition++)
-		if (MyProc->myProcLocks[partition].next != &MyProc->myProcLocks[partition])
-			others = written_in_lock_partition(partition, others);
 
 	/* C code may write a table and unlock it early. */
 	for (PgStat_TableXactStatus *table = pgstat_get_xact_stack_level(1)->first; table != NULL;
@@ -66,15 +106,17 @@ announce_data(void)
 		bool locked = false;
 
 		for (int i = 0; i < fast_count; i++)
-			locked |= fast[i] == table->parent->t_id;
+			locked |= fast[i] == counted_relation(table);
 		if (!locked)
-			announce_rows(table->parent->t_id);
+			announce_rows(counted_relation(table));
 	}
 
 	for (int i = 0; i < fast_count; i++)
-		announce_rows(fast[i]);
+		if (!may_have_partitions || !is_untouched_partition(fast[i]))
+			announce_rows(fast[i]);
 	foreach(cell, others)
-		announce_rows(lfirst_oid(cell));
+		if (!may_have_partitions || !is_untouched_partition(lfirst_oid(cell)))
+			announce_rows(lfirst_oid(cell));
 }
 
 /* ANALYZE invalidates a table's cached description, but changes nothing that a result shows. */
@@ -86,7 +128,7 @@ wrote_only_statistics(void)
 	for (PgStat_TableXactStatus *table = pgstat_get_xact_stack_level(1)->first; table != NULL;
 		 table = table->next)
 	{
-		Oid relation = table->parent->t_id;
+		Oid relation = counted_relation(table);
 
 		if (relation == StatisticRelationId || relation == StatisticExtDataRelationId)
 			statistics = true;
@@ -137,6 +179,7 @@ validity_at_transaction_event(XactEvent event, void *argument)
 	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
 	{
 		local_changes_reset();
+		has_counted_all = true;
 		return;
 	}
 

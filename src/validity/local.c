@@ -24,6 +24,8 @@ static const uint8 classes_by_cache[SysCacheSize] = {
 	[TSCONFIGOID] = CODE,
 	[TSDICTOID] = CODE,
 	[ENUMOID] = CODE | 1 << CATALOG_ENUMS,
+	[FOREIGNSERVEROID] = CODE,
+	[USERMAPPINGOID] = CODE,
 	[AUTHOID] = 1 << CATALOG_ROLES,
 	[AUTHMEMROLEMEM] = 1 << CATALOG_ROLES,
 	[FOREIGNDATAWRAPPEROID] = 1 << CATALOG_DEFINITIONS,
@@ -48,7 +50,7 @@ classes_of_cache(int cache)
 static void
 note_invalidation(LocalTick *invalidated)
 {
-	*invalidated = now++;
+	*invalidated = invalidated_at[slot_of_class(CATALOG_ANY)] = now++;
 	if (own_changes_from == 0 && MyProc != NULL && TransactionIdIsValid(MyProc->xid))
 		own_changes_from = *invalidated;
 }
@@ -136,16 +138,21 @@ validity_invalidated_since(const Dependencies *dependencies, LocalTick tick)
 }
 
 static bool
-locked_for_writing(Oid relation)
+holds_lock(Oid relation, LOCKMODE mode)
 {
 	LOCKTAG tag;
 
 	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
-	return LockHeldByMe(&tag, RowExclusiveLock) || LockHeldByMe(&tag, ExclusiveLock) ||
-		   LockHeldByMe(&tag, AccessExclusiveLock);
+	return LockHeldByMe(&tag, mode);
 }
 
-static bool
+bool
+locked_exclusively(Oid relation)
+{
+	return holds_lock(relation, ExclusiveLock) || holds_lock(relation, AccessExclusiveLock);
+}
+
+bool
 counted_as_written(Oid relation)
 {
 	PgStat_TableStatus *counts = find_tabstat_entry(relation);
@@ -169,7 +176,8 @@ validity_own_change(const Dependencies *dependencies)
 		const Dependency *dependency = &dependencies->items[i];
 
 		if (dependency->reads_rows &&
-			(locked_for_writing(dependency->relation) || counted_as_written(dependency->relation)))
+			(holds_lock(dependency->relation, RowExclusiveLock) ||
+			 locked_exclusively(dependency->relation) || counted_as_written(dependency->relation)))
 			return true;
 	}
 	return validity_own_schema_change(dependencies);

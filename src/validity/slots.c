@@ -32,6 +32,7 @@ typedef struct Slot
 	pg_atomic_uint64 schema_generation;
 	XLogRecPtr written_to; /* these two as in TableClock */
 	XLogRecPtr unflushed_to;
+	volatile TimestampTz changed_at;
 	int count;
 	bool overflowed; /* the overflow set holds writers of this slot too */
 	Writer writers[SLOT_WRITERS];
@@ -239,6 +240,7 @@ slot_announce(uint32 number, Change change)
 	if (slot->count < SLOT_WRITERS)
 		slot->writers[slot->count++] = self;
 	pg_atomic_write_u64(generation, pg_atomic_read_u64(generation) + 1);
+	slot->changed_at = GetCurrentStatementStartTimestamp();
 	slot->written_to = Max(slot->written_to, XactLastRecEnd);
 	if (synchronous_commit == SYNCHRONOUS_COMMIT_OFF)
 		slot->unflushed_to = Max(slot->unflushed_to, XactLastRecEnd);
@@ -405,4 +407,30 @@ validity_catalog_settled(void)
 	Dependency roles = {.slot = slot_of_class(CATALOG_ROLES)};
 
 	return recovered_meet(demand) && read_slot(&any, demand) && read_slot(&roles, demand);
+}
+
+uint64
+validity_generation(const Dependencies *dependencies)
+{
+	uint64 sum = 0;
+
+	for (int i = 0; i < dependencies->count; i++)
+	{
+		Slot *slot = &shared->slots[dependencies->items[i].slot];
+
+		sum += pg_atomic_read_u64(&slot->schema_generation) +
+			   (dependencies->items[i].reads_rows ? pg_atomic_read_u64(&slot->data_generation) : 0);
+	}
+	return sum;
+}
+
+TimestampTz
+validity_last_change(const Dependencies *dependencies)
+{
+	TimestampTz last = 0;
+
+	for (int i = 0; i < dependencies->count; i++)
+		if (dependencies->items[i].reads_rows)
+			last = Max(last, shared->slots[dependencies->items[i].slot].changed_at);
+	return last;
 }

@@ -45,6 +45,10 @@ extern uint32 classes_signalled_by(Oid catalog);
 
 extern void slot_announce(uint32 number, Change change);
 extern void slot_read_clock(uint32 number, TableClock *clock);
+/* By this transaction. */
+extern bool locked_exclusively(Oid relation);
+extern bool counted_as_written(Oid relation);
+
 extern void local_changes_reset(void);
 
 #endif

@@ -10,6 +10,7 @@
 #define CACHEMGR_VALIDITY_H
 
 #include "access/xact.h"
+#include "nodes/pg_list.h"
 #include "utils/snapshot.h"
 
 typedef enum CatalogClass
@@ -68,6 +69,18 @@ extern Validity validity_check(const Dependencies *dependencies, Snapshot snapsh
 /* Whether the recorded generations are out of date, for any snapshot. Takes no lock. */
 extern bool validity_changed(const Dependencies *dependencies);
 extern bool validity_schema_changed(const Dependencies *dependencies);
+
+/* A number that changes whenever one of them does. Takes no lock. */
+extern uint64 validity_generation(const Dependencies *dependencies);
+
+/* About when that last happened. */
+extern TimestampTz validity_last_change(const Dependencies *dependencies);
+
+/* The OIDs of what this transaction has locked for writing, even with no xid. May have others. */
+extern List *validity_written_relations(void);
+
+/* Before each statement. */
+extern void validity_note_statement(void);
 
 /* Whether this transaction has itself changed, or locked for writing, one of them. */
 extern bool validity_own_change(const Dependencies *dependencies);

@@ -1,0 +1,190 @@
+#include "postgres.h"
+
+#include <signal.h>
+
+#include "miscadmin.h"
+#include "nodes/parsenodes.h"
+#include "postmaster/bgworker.h"
+#include "postmaster/interrupt.h"
+#include "storage/ipc.h"
+#include "storage/latch.h"
+#include "storage/shmem.h"
+#include "tcop/tcopprot.h"
+#include "utils/guc.h"
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
+
+#include "common/settings.h"
+#include "validity/pages.h"
+#include "worker/worker.h"
+
+#define TICK_MILLISECONDS 50
+#define IDLE_MILLISECONDS 500
+#define RESTART_SECONDS 10
+
+/* PostgreSQL waits five seconds for other sessions to leave a database. */
+#define HOLD_OFF_MILLISECONDS 6000
+
+/* After a worker that could not start, or failed. */
+#define RETRY_MILLISECONDS 1000
+
+typedef struct SharedWorker
+{
+	pg_atomic_uint32 pid;
+	pg_atomic_uint64 held_off_until;
+} SharedWorker;
+
+static SharedWorker *shared;
+
+Size
+worker_shmem_size(void)
+{
+	return sizeof(SharedWorker);
+}
+
+void
+worker_shmem_init(void)
+{
+	bool found;
+
+	shared = ShmemInitStruct("cachemgr worker", worker_shmem_size(), &found);
+	if (found)
+		return;
+	pg_atomic_init_u32(&shared->pid, 0);
+	pg_atomic_init_u64(&shared->held_off_until, 0);
+}
+
+static BackgroundWorker
+describe(const char *name, const char *function, int flags)
+{
+	BackgroundWorker worker = {.bgw_flags = BGWORKER_SHMEM_ACCESS | flags,
+							   .bgw_start_time = BgWorkerStart_RecoveryFinished,
+							   .bgw_restart_time = BGW_NEVER_RESTART,
+							   .bgw_library_name = "cachemgr"};
+
+	strlcpy(worker.bgw_name, name, sizeof(worker.bgw_name));
+	strlcpy(worker.bgw_type, name, sizeof(worker.bgw_type));
+	strlcpy(worker.bgw_function_name, function, sizeof(worker.bgw_function_name));
+	return worker;
+}
+
+void
+launcher_register(void)
+{
+	BackgroundWorker launcher = describe("cachemgr launcher", "cachemgr_launcher_main", 0);
+
+	launcher.bgw_restart_time = RESTART_SECONDS;
+	if (cachemgr.max_memory_kb > 0 && !IsBinaryUpgrade && max_worker_processes > 0)
+		RegisterBackgroundWorker(&launcher);
+}
+
+bool
+worker_is_held_off(void)
+{
+	return !cachemgr.background ||
+		   GetCurrentTimestamp() < (TimestampTz) pg_atomic_read_u64(&shared->held_off_until);
+}
+
+bool
+worker_announce(int pid)
+{
+	pg_atomic_exchange_u32(&shared->pid, pid);
+	return !worker_is_held_off();
+}
+
+void
+worker_make_way(Node *statement)
+{
+	int pid;
+
+	if (!IsA(statement, DropdbStmt) && !IsA(statement, CreatedbStmt) &&
+		!IsA(statement, AlterDatabaseStmt) &&
+		!(IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_DATABASE))
+		return;
+	pg_atomic_exchange_u64(
+		&shared->held_off_until,
+		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), HOLD_OFF_MILLISECONDS));
+	if ((pid = (int) pg_atomic_read_u32(&shared->pid)) != 0)
+		kill(pid, SIGTERM);
+}
+
+void
+worker_sleep(long milliseconds)
+{
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, milliseconds,
+					 PG_WAIT_EXTENSION);
+	ResetLatch(MyLatch);
+	CHECK_FOR_INTERRUPTS();
+	if (ConfigReloadPending)
+	{
+		ConfigReloadPending = false;
+		ProcessConfigFile(PGC_SIGHUP);
+	}
+}
+
+typedef struct Survey
+{
+	TimestampTz now;
+	Oid previous; /* the database that last had a worker */
+	Oid chosen;
+	bool has_any;
+} Survey;
+
+/* Databases take turns, in the order of their OIDs. */
+static void
+survey_entry(Entry *entry, void *argument)
+{
+	Survey *survey = argument;
+	Oid after = survey->previous + 1;
+
+	survey->has_any = true;
+	if (entry_is_due(entry, survey->now) &&
+		(!OidIsValid(survey->chosen) || entry->database - after < survey->chosen - after))
+		survey->chosen = entry->database;
+}
+
+static BackgroundWorkerHandle *
+launch(Oid database)
+{
+	BackgroundWorker worker =
+		describe("cachemgr worker", "cachemgr_worker_main", BGWORKER_BACKEND_DATABASE_CONNECTION);
+	BackgroundWorkerHandle *handle;
+
+	worker.bgw_main_arg = ObjectIdGetDatum(database);
+	return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : NULL;
+}
+
+void
+cachemgr_launcher_main(Datum argument)
+{
+	BackgroundWorkerHandle *worker = NULL;
+	Survey survey = {0};
+	TimestampTz launched = 0;
+
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+	BackgroundWorkerUnblockSignals();
+	while (!ShutdownRequestPending)
+	{
+		pid_t pid;
+
+		survey = (Survey){GetCurrentTimestamp(), survey.previous};
+		store_survey_in_use(survey_entry, &survey, survey.now);
+		if (cachemgr.background && store_has_tables())
+			pages_follow_log();
+		if (worker != NULL && GetBackgroundWorkerPid(worker, &pid) == BGWH_STOPPED)
+		{
+			pfree(worker);
+			worker = NULL;
+		}
+		if (worker == NULL && OidIsValid(survey.chosen) && !worker_is_held_off() &&
+			TimestampDifferenceExceeds(launched, survey.now, RETRY_MILLISECONDS))
+		{
+			worker = launch(survey.previous = survey.chosen);
+			launched = survey.now;
+		}
+		worker_sleep(survey.has_any || store_has_tables() ? TICK_MILLISECONDS : IDLE_MILLISECONDS);
+	}
+	/* Any other code would keep the postmaster from starting it again. */
+	proc_exit(1);
+}
