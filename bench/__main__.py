@@ -3,7 +3,7 @@
 import sys
 import time
 
-from . import fill, hits, interfaces, matching, overhead, scans
+from . import fill, hits, interfaces, live, matching, overhead, scans
 from .counters import NotMeasured
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "matching": matching.run,
     "interfaces": interfaces.run,
     "scans": scans.run,
+    "live": live.run,
 }
 
 

@@ -43,6 +43,17 @@ class Watch:
         if change.hits < at_least or change.misses or change.fills:
             self._fail(f"expected nothing but hits, at least {at_least}, got {change}")
 
+    def expect_hits(self, at_least: int) -> None:
+        change = self.change()
+        if change.hits < at_least:
+            self._fail(f"expected at least {at_least} hits, got {change}")
+
+    def expect_no_hits(self) -> Counts:
+        change = self.change()
+        if change.hits:
+            self._fail(f"expected no hits, got {change}")
+        return change
+
     def expect_state(self, expected: str) -> None:
         state, = self.session.row("SELECT state FROM cachemgr_entries WHERE name = %s", self.name)
         if state != expected:

@@ -4,7 +4,8 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from statistics import mean, median
 
 from .counters import Watch
@@ -29,9 +30,13 @@ def interleave(*contestants: Callable[[], float], rounds: int = ROUNDS) -> list[
     return samples
 
 
+def ratios(numerators: Samples, denominators: Samples) -> Samples:
+    return [a / b for a, b in zip(numerators, denominators)]
+
+
 def ratio(numerators: Samples, denominators: Samples) -> float:
     """The median of the ratios within each round."""
-    return median(a / b for a, b in zip(numerators, denominators))
+    return median(ratios(numerators, denominators))
 
 
 def milliseconds(action: Callable[[], object]) -> float:
@@ -58,15 +63,42 @@ def latency(action: Callable[[], object]) -> float:
     return typical(lambda: milliseconds(action))
 
 
-def pgbench(target: Target, script: str, protocol: str, must_hit: Watch | None = None) -> float:
+@contextmanager
+def running_pgbench(target: Target, script: str, protocol: str, seconds: int,
+                    *options: str) -> Iterator[Callable[[], str]]:
+    """Gives a function that waits for pgbench to end, and returns its report."""
+    with subprocess.Popen(
+            ["pgbench", "--no-vacuum", f"--client={CLIENTS}", f"--jobs={THREADS}",
+             f"--time={seconds}", f"--protocol={protocol}", *options, "--file=-", target.conninfo],
+            text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        def report() -> str:
+            assert process.stdout
+            text: str = process.stdout.read()
+            if process.wait() != 0:
+                raise subprocess.CalledProcessError(process.returncode, process.args, text)
+            return text
+
+        assert process.stdin
+        try:
+            with process.stdin:
+                process.stdin.write(f"{script};\n")
+            yield report
+        finally:
+            process.kill()
+
+
+def transaction_rate(report: str) -> float:
+    return float(re.findall(r"tps = ([\d.]+)", report)[0])
+
+
+def pgbench(target: Target, script: str, protocol: str, must_hit: Watch | None = None,
+            seconds: int = DURATION) -> float:
     """Returns transactions a second."""
-    report = subprocess.run(
-        ["pgbench", "--no-vacuum", f"--client={CLIENTS}", f"--jobs={THREADS}", f"--time={DURATION}",
-         f"--protocol={protocol}", "--file=-", target.conninfo],
-        input=f"{script};\n", text=True, stdout=subprocess.PIPE, check=True).stdout
+    with running_pgbench(target, script, protocol, seconds) as finish:
+        report = finish()
     if must_hit:
         must_hit.expect_only_hits(int(re.findall(r"actually processed: (\d+)", report)[0]))
-    return float(re.findall(r"tps = ([\d.]+)", report)[0])
+    return transaction_rate(report)
 
 
 class Table:

@@ -1,4 +1,4 @@
-"""What the environment asks of this part. bench/run describes the variables."""
+"""What the environment asks of this part, and of live. bench/run describes the variables."""
 
 import os
 import re
