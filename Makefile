@@ -22,7 +22,7 @@ PG_CONFIG ?= pg_config
 PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
 ifeq ($(PGXS),)
 all install installcheck:
-	$(error PGXS not found: install postgresql-server-dev-15, or set PG_CONFIG)
+	$(error PGXS not found: install postgresql-server-dev for your version, or set PG_CONFIG)
 else
 include $(PGXS)
 -include $(OBJS:.o=.d)

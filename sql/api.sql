@@ -104,11 +104,11 @@ SELECT * FROM explain_cache('SELECT random() FROM u') WHERE name IS NULL;
 SELECT * FROM explain_cache('SELECT 1');
 EXPLAIN (COSTS OFF) :q;
 SELECT hits, misses, fills FROM cachemgr_stats;
-\set analyze 'EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF)'
-:analyze :q;
-:analyze EXECUTE by_k(7);
-:analyze EXECUTE by_k(7);
-EXPLAIN (COSTS OFF, FORMAT JSON) :q;
+\set analyze 'ANALYZE, TIMING OFF, SUMMARY OFF'
+SELECT explain(:'analyze', :'q');
+SELECT explain(:'analyze', 'EXECUTE by_k(7)');
+SELECT explain(:'analyze', 'EXECUTE by_k(7)');
+SELECT explain('FORMAT JSON', :'q');
 DELETE FROM t WHERE id = 999;
 SELECT * FROM explain_cache(:'q') WHERE name = 'total';
 BEGIN;

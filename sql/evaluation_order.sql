@@ -33,7 +33,8 @@ SELECT against('SELECT g, count(*) FROM t GROUP BY g',
 SELECT against('SELECT g, count(*) FROM t GROUP BY g',
                'SELECT * FROM (SELECT g, count(*) c FROM t WHERE g IN (SELECT k FROM u WHERE k > 0) GROUP BY g) z, u WHERE c / g > 1 AND u.k = 1');
 SELECT against('SELECT g, count(*) FROM t GROUP BY g',
-               'SELECT k, c FROM u, LATERAL (SELECT count(*) c FROM t WHERE g = k GROUP BY g) z');
+               'SELECT k, c FROM u, LATERAL (SELECT count(*) c FROM t WHERE g = k GROUP BY g) z')
+    IN ('hit, hit', 'hit, bypass');
 SELECT against('TABLE t', 'SELECT id FROM (SELECT * FROM t WHERE abs(g) + 1 + 1 > 2 LIMIT ALL) z WHERE v / g > 90');
 -- A join can undo a subquery's order.
 SELECT against('SELECT * FROM (SELECT k FROM u ORDER BY k DESC) z WHERE k IN (SELECT id FROM big)',

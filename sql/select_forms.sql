@@ -155,9 +155,10 @@ DECLARE unsaid CURSOR FOR :q;
 FETCH 2 unsaid;
 FETCH PRIOR unsaid;
 COMMIT;
-SET force_parallel_mode = on;
+SELECT name AS forced FROM pg_settings WHERE name IN ('force_parallel_mode', 'debug_parallel_query') \gset
+SET :forced = on;
 :q;
-RESET force_parallel_mode;
+RESET :forced;
 
 -- A cursor can still be the target of an update.
 SELECT cache_query('SELECT label FROM u', 'labels');

@@ -10,7 +10,8 @@ SELECT id, id * 0.5 AS n, id::float8 AS f, to_char(id, 'FM0000') AS s,
        CASE WHEN id >= 1500 THEN id END AS late, date '2020-01-01' + id AS d,
        timestamp '2020-01-01' + id * interval '1 day' AS ts
 FROM generate_series(0, 1999) id;
-VACUUM ANALYZE t;
+-- Later versions add empty pages ahead of need.
+VACUUM FULL ANALYZE t;
 SET cachemgr.batch_size = 200;
 SELECT cache_table('t');
 SET cachemgr.vectorize = force;

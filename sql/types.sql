@@ -165,7 +165,7 @@ CREATE TABLE sorted AS
     FROM generate_series(1, 1000) g;
 ANALYZE sorted;
 SELECT cache_query('TABLE sorted', 'sorted');
-EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF) SELECT s FROM sorted WHERE i BETWEEN 250 AND 350;
+SELECT explain('ANALYZE, TIMING OFF, SUMMARY OFF', 'SELECT s FROM sorted WHERE i BETWEEN 250 AND 350');
 CREATE FUNCTION batches(query text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     plan jsonb;

@@ -6,42 +6,302 @@
 #define CACHEMGR_COMPAT_H
 
 #include "catalog/pg_extension.h"
+#include "catalog/pg_proc.h"
+#include "commands/explain.h"
 #include "executor/executor.h"
+#include "lib/dshash.h"
+#include "libpq/pqformat.h"
 #include "nodes/pathnodes.h"
 #include "pgstat.h"
 #include "port/pg_bswap.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/guc_tables.h"
+#include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
-#if PG_VERSION_NUM < 150016 || PG_VERSION_NUM >= 160000
-#error "cachemgr needs PostgreSQL 15, release 15.16 or later"
+#if PG_VERSION_NUM < 150016 || PG_VERSION_NUM >= 190000
+#error "cachemgr needs PostgreSQL 15 (release 15.16 or later), 16, 17 or 18"
 #endif
 
-/* A fast-path slot has one bit for each of the three weakest lock modes. */
+/* Renamed, or given other arguments. Code uses the latest name, or else one of its own. */
+
+#if PG_VERSION_NUM < 160000
+#define RelFileLocator RelFileNode
+#define rd_locator rd_node
+#define function_aclcheck(function, role) pg_proc_aclcheck(function, role, ACL_EXECUTE)
+#define owns_relation(relation, role) pg_class_ownercheck(relation, role)
+#define counted_relation(counts) ((counts)->parent->t_id)
+#define group_keys(root) ((root)->parse->groupClause)
+#else
+#define function_aclcheck(function, role) \
+	object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE)
+#define owns_relation(relation, role) object_ownercheck(RelationRelationId, relation, role)
+#define counted_relation(counts) ((counts)->parent->id)
+/* It has lost the keys that are constant, perhaps all. */
+#define group_keys(root) \
+	((root)->processed_groupClause ? (root)->processed_groupClause : (root)->parse->groupClause)
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define F_RANDOM_ F_RANDOM
+#define F_PG_COLUMN_TOAST_CHUNK_ID InvalidOid
+#define TransamVariables ShmemVariableCache
+#define LockHeldByMe(tag, mode, or_stronger) LockHeldByMe(tag, mode)
+#define pq_sendcountedtext(out, text, length) pq_sendcountedtext(out, text, length, false)
+#define DSHASH_COPY_FUNCTION
+/* With old_snapshot_threshold, rows that a snapshot sees may be gone without a trace. */
+#define snapshots_can_expire() (old_snapshot_threshold >= 0)
+#else
+#define DSHASH_COPY_FUNCTION dshash_memcpy,
+#define snapshots_can_expire() false
+#define TestForOldSnapshot(snapshot, table, page) ((void) 0)
+#endif
+
+#if PG_VERSION_NUM < 180000
+#define cmptype rctype
+#define get_op_index_interpretation get_op_btree_interpretation
+#define ConditionalXactLockTableWait(xid, logs) ConditionalXactLockTableWait(xid)
+#define ExecGetRangeTableRelation(estate, index, is_target) ExecGetRangeTableRelation(estate, index)
+#define is_pruned(estate, index) false
+#define collation_is_c(collation) lc_collate_is_c(collation)
+#define inherit_disabled(path, child) ((void) 0)
+#define FastPathLockGroupsPerBackend 1
+#define fast_path_bits(group) (MyProc->fpLockBits)
+#define RUN_ONCE_PARAMETER , bool once
+#define RUN_ONCE(value) , value
+#else
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#include "utils/memutils.h"
+
+#define is_pruned(estate, index) (!bms_is_member((int) (index), (estate)->es_unpruned_relids))
+#define collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
+#define inherit_disabled(path, child) ((path)->disabled_nodes += (child)->disabled_nodes)
+#define fast_path_bits(group) (MyProc->fpLockBits[group])
+#define RUN_ONCE_PARAMETER
+#define RUN_ONCE(value)
+#endif
+
+/*
+ * Relations and their privileges. From 16 on, a range table entry only points to those, and a view
+ * leaves no entry but its subquery. A "relation entry" is an RTE_RELATION that has them with it.
+ */
+
+#if PG_VERSION_NUM < 160000
+#define query_permissions(query) NIL
+#define plan_permissions(plan) NIL
+
+/* NULL if it is no relation. */
+static inline RangeTblEntry *
+relation_entry(RangeTblEntry *rte, List *permissions)
+{
+	return rte->rtekind == RTE_RELATION ? rte : NULL;
+}
+
+/* Unlike the executor's check, this does not show up in audit logs. */
+static inline bool
+relation_entry_is_permitted(RangeTblEntry *entry)
+{
+	return ExecCheckRTEPerms(entry);
+}
+
+static inline void
+relation_entry_require(RangeTblEntry *entry)
+{
+	ExecCheckRTPerms(list_make1(entry), true);
+}
+
+/* A copy, without the expressions that the executor has no use for. */
+static inline void
+plan_add_relation(PlannedStmt *plan, const RangeTblEntry *entry)
+{
+	RangeTblEntry bare = *entry;
+
+	bare.securityQuals = NIL;
+	plan->rtable = lappend(plan->rtable, copyObjectImpl(&bare));
+}
+#else
+#define query_permissions(query) ((query)->rteperminfos)
+#define plan_permissions(plan) ((plan)->permInfos)
+
+typedef struct RelationEntry
+{
+	RangeTblEntry rte;
+	RTEPermissionInfo *permissions; /* NULL for a partition or a child */
+} RelationEntry;
+
+static inline RangeTblEntry *
+relation_entry(RangeTblEntry *rte, List *permissions)
+{
+	RelationEntry *entry;
+
+	if (rte->rtekind != RTE_RELATION && (rte->rtekind != RTE_SUBQUERY || !OidIsValid(rte->relid)))
+		return NULL;
+	entry = palloc(sizeof(RelationEntry));
+	*entry = (RelationEntry){
+		*rte, rte->perminfoindex > 0 ? list_nth(permissions, rte->perminfoindex - 1) : NULL};
+	entry->rte.rtekind = RTE_RELATION;
+	entry->rte.subquery = NULL;
+	entry->rte.perminfoindex = rte->perminfoindex > 0;
+	return &entry->rte;
+}
+
+static inline bool
+relation_entry_is_permitted(RangeTblEntry *entry)
+{
+	return entry->perminfoindex == 0 ||
+		   ExecCheckOneRelPerms(((RelationEntry *) entry)->permissions);
+}
+
+static inline void
+relation_entry_require(RangeTblEntry *entry)
+{
+	if (entry->perminfoindex > 0)
+		ExecCheckPermissions(list_make1(entry), list_make1(((RelationEntry *) entry)->permissions),
+							 true);
+}
+
+static inline void
+plan_add_relation(PlannedStmt *plan, const RangeTblEntry *entry)
+{
+	RangeTblEntry bare = *entry;
+
+	bare.securityQuals = NIL;
+	if (bare.perminfoindex > 0)
+	{
+		plan->permInfos =
+			lappend(plan->permInfos, copyObjectImpl(((const RelationEntry *) entry)->permissions));
+		bare.perminfoindex = list_length(plan->permInfos);
+	}
+	plan->rtable = lappend(plan->rtable, copyObjectImpl(&bare));
+#if PG_VERSION_NUM >= 180000
+	plan->unprunableRelids = bms_add_member(plan->unprunableRelids, list_length(plan->rtable));
+#endif
+}
+#endif
+
+static inline List *
+plan_relation_entries(const PlannedStmt *plan)
+{
+	List *entries = NIL;
+	ListCell *cell;
+
+	foreach(cell, plan->rtable)
+	{
+		RangeTblEntry *entry = relation_entry(lfirst(cell), plan_permissions(plan));
+
+		if (entry != NULL)
+			entries = lappend(entries, entry);
+	}
+	return entries;
+}
+
+/* From 18 on, a grouped query's output refers to its keys through an entry of their own. */
+#if PG_VERSION_NUM < 180000
+#define HAS_GROUP_ENTRIES false
+#define HAS_VIRTUAL_COLUMNS false
+#define group_entry_keys(rte) NIL
+#define has_virtual_columns(table) false
+#else
+#define HAS_GROUP_ENTRIES true
+#define HAS_VIRTUAL_COLUMNS true
+#define group_entry_keys(rte) ((rte)->groupexprs)
+#define has_virtual_columns(table) \
+	((table)->rd_att->constr != NULL && (table)->rd_att->constr->has_generated_virtual)
+#endif
+
+static inline void
+query_drop_range_table(Query *query)
+{
+	query->rtable = NIL;
+#if PG_VERSION_NUM >= 160000
+	query->rteperminfos = NIL;
+#endif
+#if PG_VERSION_NUM >= 180000
+	query->hasGroupRTE = false;
+#endif
+}
+
+/* Locks. A fast-path slot has one bit for each of the three weakest modes, and a word has 16. */
+
 #define FAST_PATH_MODES 3
+#define FAST_PATH_GROUP_SLOTS 16
 #define FAST_PATH_ROW_EXCLUSIVE_BITS UINT64CONST(0x924924924924)
 
-/* The relations on which a fast-path RowExclusiveLock is held; returns how many. */
-static inline int
-fast_path_written_relations(Oid relations[FP_LOCK_SLOTS_PER_BACKEND])
+/* The relations on which a fast-path RowExclusiveLock is held, until the next call. */
+static inline const Oid *
+fast_path_written_relations(int *count)
 {
-	int count = 0;
+	static Oid *relations;
 
+	if (unlikely(relations == NULL))
+		relations = MemoryContextAlloc(TopMemoryContext, sizeof(Oid) * FAST_PATH_GROUP_SLOTS *
+															 FastPathLockGroupsPerBackend);
+	*count = 0;
 	LWLockAcquire(&MyProc->fpInfoLock, LW_SHARED);
-	for (uint64 bits = MyProc->fpLockBits & FAST_PATH_ROW_EXCLUSIVE_BITS; bits; bits &= bits - 1)
-		relations[count++] = MyProc->fpRelId[__builtin_ctzll(bits) / FAST_PATH_MODES];
+	for (int group = 0; group < FastPathLockGroupsPerBackend; group++)
+		for (uint64 bits = fast_path_bits(group) & FAST_PATH_ROW_EXCLUSIVE_BITS; bits;
+			 bits &= bits - 1)
+			relations[(*count)++] = MyProc->fpRelId[group * FAST_PATH_GROUP_SLOTS +
+													__builtin_ctzll(bits) / FAST_PATH_MODES];
 	LWLockRelease(&MyProc->fpInfoLock);
-	return count;
+	return relations;
 }
+
+/* This backend's lock after `previous`, or its first, in a partition of the lock table; or NULL. */
+static inline PROCLOCK *
+next_own_lock(int partition, PROCLOCK *previous)
+{
+#if PG_VERSION_NUM < 160000
+	SHM_QUEUE *head = &MyProc->myProcLocks[partition];
+	SHM_QUEUE *next = previous != NULL ? previous->procLink.next : head->next;
+#else
+	dlist_node *head = &MyProc->myProcLocks[partition].head;
+	dlist_node *next = previous != NULL ? previous->procLink.next : head->next;
+#endif
+
+	return next == head || next == NULL
+			   ? NULL
+			   : (PROCLOCK *) ((char *) next - offsetof(PROCLOCK, procLink));
+}
+
+/* Settings. */
+
+/* In the order of their names. */
+static inline struct config_generic **
+all_settings(int *count)
+{
+#if PG_VERSION_NUM < 160000
+	*count = GetNumConfigOptions();
+	return get_guc_variables();
+#else
+	return get_guc_variables(count);
+#endif
+}
+
+static inline GucShowHook *
+lock_timeout_show_hook(void)
+{
+	static struct config_int *setting;
+	int count = 0;
+	struct config_generic **settings = setting == NULL ? all_settings(&count) : NULL;
+
+	for (int i = 0; i < count; i++)
+		if (strcmp(settings[i]->name, "lock_timeout") == 0)
+			setting = (struct config_int *) settings[i];
+	return &setting->show_hook;
+}
+
+/* The rest. */
 
 /* Invalid if there is no such extension. */
 static inline Oid
@@ -51,54 +311,27 @@ extension_schema(Oid extension)
 						   ObjectIdGetDatum(extension));
 }
 
-/* In the order of their names. */
-static inline struct config_generic **
-all_settings(int *count)
-{
-	*count = GetNumConfigOptions();
-	return get_guc_variables();
-}
-
-static inline GucShowHook *
-lock_timeout_show_hook(void)
-{
-	static struct config_int *setting;
-
-	for (int i = 0; setting == NULL; i++)
-		if (strcmp(get_guc_variables()[i]->name, "lock_timeout") == 0)
-			setting = (struct config_int *) get_guc_variables()[i];
-	return &setting->show_hook;
-}
-
-/* Unlike ExecCheckRTPerms, this does not show up in audit logs. */
-static inline bool
-range_table_permitted(List *range_table)
-{
-	ListCell *cell;
-
-	foreach(cell, range_table)
-	{
-		RangeTblEntry *rte = lfirst(cell);
-
-		if (rte->rtekind == RTE_RELATION && !ExecCheckRTEPerms(rte))
-			return false;
-	}
-	return true;
-}
-
 /* What kind of time zone abbreviation a lower-case name is, and its offset if that is fixed. */
 static inline int
 zone_abbreviation(char *name, int *offset)
 {
 	pg_tz *zone;
-
+#if PG_VERSION_NUM < 160000
 	return DecodeTimezoneAbbrev(0, name, offset, &zone);
+#else
+	DateTimeErrorExtra error;
+	int kind;
+
+	return DecodeTimezoneAbbrev(0, name, &kind, offset, &zone, &error) == 0 ? kind : DYNTZ;
+#endif
 }
 
-static inline AclResult
-function_aclcheck(Oid function, Oid role)
+/* Whether a function tells how its argument is stored. */
+static inline bool
+shows_storage(Oid function)
 {
-	return pg_proc_aclcheck(function, role, ACL_EXECUTE);
+	return function == F_PG_COLUMN_SIZE || function == F_PG_COLUMN_COMPRESSION ||
+		   function == F_PG_COLUMN_TOAST_CHUNK_ID;
 }
 
 /*
@@ -121,52 +354,6 @@ serialized_numeric_sum(Node *caller, Datum total, int64 rows, bool of_bigints)
 	if (of_bigints)
 		SET_VARSIZE(state, VARSIZE(state) - sizeof(int32) - 4 * sizeof(int64));
 	return PointerGetDatum(state);
-}
-
-static inline bool
-collation_is_c(Oid collation)
-{
-	return lc_collate_is_c(collation);
-}
-
-typedef RelFileNode TableFile;
-
-static inline TableFile
-table_file(Relation table)
-{
-	return table->rd_node;
-}
-
-/* With old_snapshot_threshold, rows that a snapshot sees may be gone without a trace. */
-static inline bool
-snapshots_can_expire(void)
-{
-	return old_snapshot_threshold >= 0;
-}
-
-static inline void
-check_snapshot_age(Snapshot snapshot, Relation table, Page page)
-{
-	TestForOldSnapshot(snapshot, table, page);
-}
-
-/* Whether a function tells how its argument is stored. */
-static inline bool
-shows_storage(Oid function)
-{
-	return function == F_PG_COLUMN_SIZE || function == F_PG_COLUMN_COMPRESSION;
-}
-
-static inline List *
-group_keys(PlannerInfo *root)
-{
-	return root->parse->groupClause;
-}
-
-static inline Oid
-counted_relation(const PgStat_TableXactStatus *counts)
-{
-	return counts->parent->t_id;
 }
 
 #endif

@@ -6,8 +6,8 @@
 #
 #   my $node = start_node('main', "cachemgr.max_memory = '1MB'", allows_streaming => 1);
 #
-# Under "make test" every node finds the staged extension through TEMP_CONFIG, also one made
-# directly with PostgreSQL::Test::Cluster. Under "make installcheck" it finds the installed one.
+# Under "make test" every node runs from a staged copy of the installation that has the extension.
+# Under "make installcheck" it finds the installed one.
 package CacheTest;
 
 use strict;

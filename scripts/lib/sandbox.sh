@@ -2,8 +2,7 @@
 # The private temporary directory in which tests, the demo and benchmarks build and run.
 #
 #   $SANDBOX/build          a copy of the sources, compiled
-#   $SANDBOX/stage          the extension, installed with DESTDIR
-#   $SANDBOX/stage.conf     settings that make a server find it there
+#   $SANDBOX/stage          PostgreSQL's installation, with the extension added
 #   $SANDBOX/template       a data directory, copied for each server
 #   $SANDBOX/servers/NAME   a server's data directory, socket and log
 #
@@ -29,11 +28,14 @@ sandbox_open() {
 		[[ $variable == PG_* ]] || unset "$variable"
 	done
 	export PGUSER=postgres PGDATABASE=postgres PGHOST=$SANDBOX/servers/main
-	PATH=$CHECKOUT/scripts/lib:$("$PG_CONFIG" --bindir):$PATH
+	# An installation that is ours alone needs no copy.
+	STAGE=${OWN_INSTALLATION:+/}
+	: "${STAGE:=$SANDBOX/stage}"
+	PATH=$CHECKOUT/scripts/lib:$STAGE$("$PG_CONFIG" --bindir):$PATH
 
 	mkdir "$SANDBOX"/{build,servers,tmp}
 	stage_extension
-	((EUID != 0)) || chown -R "$(unprivileged id -u)" "$SANDBOX"
+	((EUID != 0)) || chown --recursive --no-dereference "$(unprivileged id -u)" "$SANDBOX"
 	unprivileged initdb --pgdata="$SANDBOX/template" --username=postgres --auth=trust \
 		--encoding=UTF8 --no-locale --no-sync >/dev/null
 }
@@ -41,7 +43,7 @@ sandbox_open() {
 # Debian's pg_config on the PATH stands for the newest version installed, so ask for 15 first.
 find_pg_config() {
 	PG_CONFIG=$(command -v "${PG_CONFIG:-/usr/lib/postgresql/15/bin/pg_config}") || {
-		echo "pg_config not found: set PG_CONFIG to that of PostgreSQL 15." >&2
+		echo "pg_config not found: set PG_CONFIG to that of PostgreSQL 15 to 18." >&2
 		return 1
 	}
 	export PG_CONFIG
@@ -62,10 +64,19 @@ stage_extension() {
 	fi
 
 	copy_sources "$SANDBOX/build"
+	[[ $STAGE == / ]] || stage_server
 	CCACHE_NOHASHDIR=1 MAKEFLAGS='' make --silent --no-print-directory --jobs="$(nproc)" \
-		-C "$SANDBOX/build" install DESTDIR="$SANDBOX/stage" CC="$compiler"
-	cat >"$SANDBOX/stage.conf" <<-CONF
-		extension_destdir = '$SANDBOX/stage'
-		dynamic_library_path = '$SANDBOX/stage$("$PG_CONFIG" --pkglibdir):\$libdir'
-	CONF
+		-C "$SANDBOX/build" install DESTDIR="$STAGE" CC="$compiler"
+}
+
+# The server looks for extensions beside its own program, so that is a copy and the rest are links.
+stage_server() {
+	local kind directory
+	for kind in bindir pkglibdir sharedir; do
+		directory=$("$PG_CONFIG" --$kind)
+		mkdir -p "$STAGE$directory"
+		cp --recursive --symbolic-link --no-preserve=mode "$directory/." "$STAGE$directory"
+	done
+	directory=$("$PG_CONFIG" --bindir)
+	cp --remove-destination "$directory"/{postgres,pg_ctl} "$STAGE$directory"
 }

@@ -48,4 +48,14 @@ BEGIN
                 ELSE 'plain' END
         || CASE WHEN plain[1] LIKE 'error %' THEN ' (error)' ELSE '' END;
 END $$;
+
+-- EXPLAIN, without what differs between versions.
+CREATE FUNCTION public.explain(options text, query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    line text;
+BEGIN
+    FOR line IN EXECUTE format('EXPLAIN (COSTS OFF, BUFFERS OFF, %s) %s', options, query) LOOP
+        RETURN NEXT regexp_replace(line, '\.00(?= loops)|\n *"Disabled": false,', '', 'g');
+    END LOOP;
+END $$;
 \set ECHO all

@@ -17,6 +17,7 @@
 
 #include "canon/input.h"
 #include "canon/probes.h"
+#include "compat.h"
 #include "definition/index.h"
 #include "definition/relation.h"
 #include "planner/match.h"
@@ -269,8 +270,8 @@ cachemgr_definitions_changed(PG_FUNCTION_ARGS)
 	if (!CALLED_AS_TRIGGER(fcinfo))
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("cachemgr_definitions_changed() must be called as a trigger"));
-	if (!pg_class_ownercheck(RelationGetRelid(((TriggerData *) fcinfo->context)->tg_relation),
-							 GetUserId()))
+	if (!owns_relation(RelationGetRelid(((TriggerData *) fcinfo->context)->tg_relation),
+					   GetUserId()))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("must be owner of table %s to change it", DEFINITIONS_TABLE),
 				errhint("Use cache_query() and uncache_query()."));

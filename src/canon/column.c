@@ -8,6 +8,7 @@
 #include "utils/lsyscache.h"
 
 #include "canon/convert.h"
+#include "compat.h"
 
 Scope *
 canon_level(Scope *scope, Index levels_up)
@@ -29,6 +30,8 @@ expression_behind(Scope **level, int varno, AttrNumber attno)
 		return NULL;
 	if (rte->rtekind == RTE_JOIN)
 		return list_nth(rte->joinaliasvars, attno - 1);
+	if (group_entry_keys(rte) != NIL)
+		return list_nth(group_entry_keys(rte), attno - 1);
 	if (merged == NULL || (target = get_tle_by_resno(merged->query->targetList, attno)) == NULL)
 		return NULL;
 	*level = merged;

@@ -9,6 +9,7 @@
 
 #include "canon/convert.h"
 #include "canon/input.h"
+#include "compat.h"
 
 #define CONVERT(node) convert(canon, (Node *) (node), scope)
 
@@ -206,7 +207,7 @@ convert_row(Canon *canon, RowExpr *row, Scope *scope)
 static Term *
 convert_row_comparison(Canon *canon, RowCompareExpr *comparison, Scope *scope)
 {
-	Term *term = TERM(canon, T_RowCompareExpr, comparison->rctype);
+	Term *term = TERM(canon, T_RowCompareExpr, comparison->cmptype);
 	ListCell *cell;
 
 	foreach(cell, comparison->opnos)

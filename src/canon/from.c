@@ -17,6 +17,7 @@
 #include "utils/syscache.h"
 
 #include "canon/convert.h"
+#include "compat.h"
 
 typedef struct Product
 {
@@ -91,6 +92,19 @@ family_refusal(Canon *canon, const RangeTblEntry *rte)
 	return refusal;
 }
 
+/* They are computed as they are read, by built-in functions, some of which read settings. */
+static void
+note_virtual_columns(Canon *canon, Oid relation)
+{
+	Relation table = HAS_VIRTUAL_COLUMNS ? RelationIdGetRelation(relation) : NULL;
+
+	if (table == NULL)
+		return;
+	if (has_virtual_columns(table))
+		canon->exposure.session |= SESSION_ALL_SETTINGS;
+	RelationClose(table);
+}
+
 static Term *
 convert_relation(Canon *canon, RangeTblEntry *rte, Scope *scope)
 {
@@ -102,6 +116,7 @@ convert_relation(Canon *canon, RangeTblEntry *rte, Scope *scope)
 		return refuse(canon, "%s", refusal);
 	if (rte->tablesample != NULL)
 		return refuse(canon, "it uses TABLESAMPLE");
+	note_virtual_columns(canon, rte->relid);
 	foreach(cell, rte->securityQuals)
 		add_conditions(canon, policy, lfirst(cell), scope);
 	policy->kind = TERM_POLICY;

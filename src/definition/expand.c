@@ -10,6 +10,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "definition/expand.h"
 
 typedef struct Collection
@@ -32,10 +33,14 @@ collect(Node *node, Collection *collection)
 	foreach(cell, query->rtable)
 	{
 		RangeTblEntry *rte = lfirst(cell);
+		RangeTblEntry *found = collection->kind == RTE_RELATION
+								   ? relation_entry(rte, query_permissions(query))
+							   : rte->rtekind == collection->kind ? rte
+																  : NULL;
 
-		if (rte->rtekind == collection->kind)
-			collection->found = lappend(collection->found, rte);
-		else if (rte->rtekind == RTE_SUBQUERY)
+		if (found != NULL)
+			collection->found = lappend(collection->found, found);
+		if (rte->rtekind == RTE_SUBQUERY)
 		{
 			check_stack_depth();
 			collect((Node *) rte->subquery, collection);

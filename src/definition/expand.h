@@ -7,7 +7,7 @@
 
 #include "nodes/pathnodes.h"
 
-/* The range table entries of one kind, from all of a query's levels. */
+/* The range table entries of one kind, from all of a query's levels; see relation_entry. */
 extern List *query_range_table(Query *query, RTEKind kind);
 
 /* The function of a range table entry that might be expanded, or InvalidOid. */

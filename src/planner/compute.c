@@ -5,6 +5,7 @@
 #include "utils/snapmgr.h"
 
 #include "canon/input.h"
+#include "compat.h"
 #include "planner/compute.h"
 #include "planner/parts.h"
 #include "planner/paths.h"
@@ -63,7 +64,7 @@ run(PlannedStmt *plan, Snapshot snapshot, List *sources, Fill *fill, RowSink *si
 	lookups_count(sources, query->estate);
 	if (fill != NULL)
 		fill_check_session(fill);
-	ExecutorRun(query, ForwardScanDirection, 0, true);
+	ExecutorRun(query, ForwardScanDirection, 0 RUN_ONCE(true));
 	rows = (int64) query->estate->es_processed;
 	ExecutorFinish(query);
 	ExecutorEnd(query);

@@ -8,6 +8,7 @@
 
 #include "canon/input.h"
 #include "common/guard.h"
+#include "compat.h"
 #include "planner/compute.h"
 #include "planner/execution.h"
 #include "planner/parts.h"
@@ -212,8 +213,8 @@ open_relations(EState *estate)
 {
 	for (Index i = 1; i <= estate->es_range_table_size; i++)
 		if (exec_rt_fetch(i, estate)->rtekind == RTE_RELATION &&
-			exec_rt_fetch(i, estate)->relkind != RELKIND_VIEW)
-			ExecGetRangeTableRelation(estate, i);
+			exec_rt_fetch(i, estate)->relkind != RELKIND_VIEW && !is_pruned(estate, i))
+			ExecGetRangeTableRelation(estate, i, false);
 }
 
 static void
@@ -360,14 +361,14 @@ before_run(Execution *execution, bool wants_all)
 }
 
 void
-execution_run(QueryDesc *query, ScanDirection direction, uint64 count, bool once)
+execution_run(QueryDesc *query, ScanDirection direction, uint64 count RUN_ONCE_PARAMETER)
 {
 	Execution *execution = execution_of(query);
 
 	if (unlikely(execution != NULL))
 		before_run(execution, count == 0 && ScanDirectionIsForward(direction));
 	activity++;
-	next_run(query, direction, count, once);
+	next_run(query, direction, count RUN_ONCE(once));
 }
 
 void

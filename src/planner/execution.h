@@ -7,9 +7,12 @@
 
 #include "executor/executor.h"
 
+#include "compat.h"
+
 /* Each stands in for the executor function of its name. */
 extern void execution_start(QueryDesc *query, int flags);
-extern void execution_run(QueryDesc *query, ScanDirection direction, uint64 count, bool once);
+extern void execution_run(QueryDesc *query, ScanDirection direction,
+						  uint64 count RUN_ONCE_PARAMETER);
 extern void execution_end(QueryDesc *query);
 
 /* Tells open portals that a setting or the role may have changed since they started. */

@@ -8,6 +8,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 
 #include "common/settings.h"
@@ -28,7 +29,8 @@
 enum
 {
 	PATH_KEYS = JOIN_COLLATIONS + 1,
-	PATH_CONDITIONS
+	PATH_CONDITIONS,
+	PATH_COLUMNS /* of the join, whose target may become the query's */
 };
 
 typedef struct Clauses
@@ -40,14 +42,43 @@ typedef struct Clauses
 	List *others;
 } Clauses;
 
+static bool
+is_same_column(const Node *a, const Node *b)
+{
+	if (IsA(a, Var) && IsA(b, Var))
+		return ((Var *) a)->varno == ((Var *) b)->varno &&
+			   ((Var *) a)->varattno == ((Var *) b)->varattno;
+	return IsA(a, PlaceHolderVar) && IsA(b, PlaceHolderVar) &&
+		   ((PlaceHolderVar *) a)->phid == ((PlaceHolderVar *) b)->phid;
+}
+
+/* An outer join marks its columns as nullable, and the scan tuple has each only one way. */
+static Node *
+spell_as_in(Node *node, List *columns)
+{
+	ListCell *cell;
+
+	if (node == NULL)
+		return NULL;
+	foreach(cell, columns)
+		if (is_same_column(node, lfirst(cell)))
+			return copyObject(lfirst(cell));
+	return expression_tree_mutator(node, spell_as_in, columns);
+}
+
 static Plan *
 make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *unused,
 		  List *children)
 {
 	CustomScan *scan = vector_plan_make(&vector_join_methods, targets, children, NIL);
+	List *columns;
 
-	scan->scan.plan.qual = list_nth(path->custom_private, PATH_CONDITIONS);
-	scan->custom_exprs = list_nth(path->custom_private, PATH_KEYS);
+	scan->custom_scan_tlist = (List *) spell_as_in((Node *) scan->custom_scan_tlist,
+												   list_nth(path->custom_private, PATH_COLUMNS));
+	columns = get_tlist_exprs(scan->custom_scan_tlist, true);
+	scan->scan.plan.qual =
+		(List *) spell_as_in(list_nth(path->custom_private, PATH_CONDITIONS), columns);
+	scan->custom_exprs = (List *) spell_as_in(list_nth(path->custom_private, PATH_KEYS), columns);
 	scan->custom_private = list_truncate(list_copy(path->custom_private), PATH_KEYS);
 	return &scan->scan.plan;
 }
@@ -74,8 +105,7 @@ add_key(Clauses *clauses, const RestrictInfo *clause, const RelOptInfo *outer,
 	return true;
 }
 
-/* Only keys may decide whether a row has a match; anything else has to be a filter on the result.
- */
+/* Only keys may decide whether a row has a match; the rest must be filters on the result. */
 static bool
 sort_clauses(Clauses *clauses, List *all, const RelOptInfo *join, const RelOptInfo *outer,
 			 const RelOptInfo *inner, JoinType kind)
@@ -124,6 +154,7 @@ make_path(PlannerInfo *root, RelOptInfo *join, const RelOptInfo *outer_rel, List
 	custom = vector_path_make(&methods, join, join->reltarget, list_make2(outer, inner));
 	custom->custom_private = list_make5(makeInteger(kind), clauses->equalities, clauses->collations,
 										keys, clauses->others);
+	custom->custom_private = lappend(custom->custom_private, list_copy(join->reltarget->exprs));
 	custom->path.rows = clamp_row_est(join->rows * outer->rows / outer_rel->rows);
 	custom->path.startup_cost =
 		outer->startup_cost + inner->total_cost + kernel_cost(inner->rows, STEPS_OF_INNER_ROW);

@@ -30,9 +30,12 @@ is_permitted(List *range_table, List *functions)
 	ListCell *cell;
 
 	foreach(cell, functions)
-		if (pg_proc_aclcheck(lfirst_oid(cell), GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
+		if (function_aclcheck(lfirst_oid(cell), GetUserId()) != ACLCHECK_OK)
 			return false;
-	return range_table_permitted(range_table);
+	foreach(cell, range_table)
+		if (!relation_entry_is_permitted(lfirst(cell)))
+			return false;
+	return true;
 }
 
 Lookup *

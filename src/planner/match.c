@@ -11,6 +11,7 @@
 #include "utils/rel.h"
 
 #include "canon/outline.h"
+#include "compat.h"
 #include "definition/index.h"
 #include "planner/bindings.h"
 #include "planner/match.h"
@@ -80,7 +81,7 @@ size_of(const Analysis *definition)
 static bool
 may_change_settings(Oid function, void *unused)
 {
-	return function != F_NEXTVAL && function != F_RANDOM && function != F_GEN_RANDOM_UUID &&
+	return function != F_NEXTVAL && function != F_RANDOM_ && function != F_GEN_RANDOM_UUID &&
 		   function != F_CLOCK_TIMESTAMP && func_volatile(function) == PROVOLATILE_VOLATILE;
 }
 

@@ -3,6 +3,7 @@
 #include "storage/proc.h"
 
 #include "common/guard.h"
+#include "compat.h"
 #include "planner/cheap.h"
 #include "planner/compute.h"
 #include "planner/parts.h"
@@ -123,9 +124,8 @@ plan_with_entries(const PartsRequest *request, const PartStatistics *statistics)
 	if (plan == NULL || !plan_is_covered(plan, request->plain))
 		return NULL;
 	plan->queryId = request->plain->queryId;
-	foreach(cell, request->plain->rtable)
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION)
-			plan->rtable = lappend(plan->rtable, lfirst(cell));
+	foreach(cell, plan_relation_entries(request->plain))
+		plan_add_relation(plan, lfirst(cell));
 	plan->relationOids = list_concat(plan->relationOids, request->plain->relationOids);
 	if (generic)
 		handle_keep_plan(handle, plan, 0, (Bytes){"", 0});
@@ -192,7 +192,7 @@ is_readable(const PartsRequest *request)
 		if (((Match *) lfirst(cell))->shows_order &&
 			guard_run(check_sort_privileges, lfirst(cell), GUARD_RELEASE_LOCKS) != NULL)
 			return false;
-	return is_permitted(request->plain->rtable, request->statement->functions);
+	return is_permitted(plan_relation_entries(request->plain), request->statement->functions);
 }
 
 PlannedStmt *

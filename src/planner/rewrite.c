@@ -5,6 +5,7 @@
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
 
+#include "compat.h"
 #include "planner/rewrite.h"
 #include "planner/translate.h"
 
@@ -87,7 +88,8 @@ translate_targets(Query *query, List *targets, Translation *translation)
 static void
 drop_what_is_done(Query *query, const bool *done)
 {
-	query->cteList = query->rtable = query->constraintDeps = NIL;
+	query_drop_range_table(query);
+	query->cteList = query->constraintDeps = NIL;
 	query->setOperations = NULL;
 	query->hasRecursive = false;
 	if (done[CLAUSE_GROUP])
@@ -171,6 +173,10 @@ rewrite(Containment *containment, bool sorts)
 	/* HAVING true alone makes a grand total. */
 	if (!containment->done[CLAUSE_GROUP] && scope->query->havingQual && !query->havingQual)
 		query->havingQual = makeBoolConst(true, false);
+
+	/* Without its entry for the keys, the planner would take HAVING to be about rows. */
+	if (HAS_GROUP_ENTRIES && query->groupingSets != NIL && having != NIL)
+		return cannot_contain(containment, "the query has HAVING over grouping sets");
 
 	translate_targets(query, scope->query->targetList, &translation);
 	query->limitCount = translate_node(query->limitCount, &translation);

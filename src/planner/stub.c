@@ -8,6 +8,7 @@
 #include "utils/memutils.h"
 
 #include "canon/input.h"
+#include "compat.h"
 #include "planner/paths.h"
 #include "planner/stub.h"
 #include "planner/vector_costs.h"
@@ -140,7 +141,6 @@ stub_lock_partitions(const Statement *statement)
 	return statement_is_current(statement);
 }
 
-/* Relations only, and without the expressions that the executor has no use for. */
 static PlannedStmt *
 build_stub(Statement *statement, const PlannedStmt *plain)
 {
@@ -149,17 +149,11 @@ build_stub(Statement *statement, const PlannedStmt *plain)
 
 	stub->commandType = CMD_SELECT;
 	stub->planTree = plain ? plain->planTree : NULL;
-	foreach(cell, plain ? plain->rtable : statement->range_table)
+	foreach(cell, plain ? plan_relation_entries(plain) : statement->range_table)
 	{
-		RangeTblEntry rte = *lfirst_node(RangeTblEntry, cell);
-
-		if (rte.rtekind != RTE_RELATION)
-			continue;
-		rte.securityQuals = NIL;
-		stub->rtable =
-			lappend(stub->rtable,
-					plain ? copyObject(&rte) : memcpy(palloc(sizeof(rte)), &rte, sizeof(rte)));
-		stub->relationOids = lappend_oid(stub->relationOids, rte.relid);
+		plan_add_relation(stub, lfirst(cell));
+		stub->relationOids =
+			lappend_oid(stub->relationOids, lfirst_node(RangeTblEntry, cell)->relid);
 	}
 	put_scan_on_top(stub, statement, 0);
 	if (plain == NULL)

@@ -258,8 +258,7 @@ without_rivals(List *paths)
 		Path *path = lfirst(cell);
 
 		if (cachemgr.vectorize >= VECTORIZE_FORCE ||
-			(path->pathtype == T_SeqScan && !path->parent->consider_startup &&
-			 path->total_cost < disable_cost))
+			(path->pathtype == T_SeqScan && !path->parent->consider_startup))
 			paths = foreach_delete_current(paths, cell);
 	}
 	return paths;

@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 
 #include "common/settings.h"
+#include "compat.h"
 #include "planner/vector_costs.h"
 
 /* Of cpu_tuple_cost: there is no page to pin, no visibility to check and no tuple to take apart. */
@@ -188,7 +189,10 @@ vector_path_make(const CustomPathMethods *methods, RelOptInfo *rel, PathTarget *
 	custom->path.pathtarget = target;
 	custom->path.parallel_safe = rel->consider_parallel;
 	foreach(cell, children)
+	{
 		custom->path.parallel_safe &= ((Path *) lfirst(cell))->parallel_safe;
+		inherit_disabled(&custom->path, (Path *) lfirst(cell));
+	}
 	if (children != NIL)
 		custom->path.parallel_workers = ((Path *) linitial(children))->parallel_workers;
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION | HANDS_ON_WINDOWS;

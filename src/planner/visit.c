@@ -16,7 +16,8 @@ require_privileges(const Analysis *query)
 {
 	ListCell *cell;
 
-	ExecCheckRTPerms(query->range_table, true);
+	foreach(cell, query->range_table)
+		relation_entry_require(lfirst(cell));
 	foreach(cell, query->canon->functions)
 	{
 		AclResult result = function_aclcheck(lfirst_oid(cell), GetUserId());

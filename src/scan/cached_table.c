@@ -51,7 +51,7 @@ plan_layout(const CachedTable *table, List *columns, Entry *model)
 	int pages = cachemgr.batch_size / Max(rows_per_page(table), 1);
 
 	layout->relation = RelationGetRelid(table->relation);
-	layout->file = table_file(table->relation);
+	layout->file = table->relation->rd_locator;
 	layout->batch_size = cachemgr.batch_size;
 	layout->compress = cachemgr.compression;
 	layout->pages_per_range = Max(Min(pages, MAX_PAGES_PER_RANGE), 1);
@@ -86,7 +86,7 @@ static Outcome
 find_entry(CachedTable *table, const EntryKey *key, TableIntent intent)
 {
 	Pin *pin = store_find(key);
-	TableFile file = table_file(table->relation);
+	RelFileLocator file = table->relation->rd_locator;
 	Outcome outcome;
 
 	if (pin == NULL)

@@ -17,7 +17,7 @@
 typedef struct TableLayout
 {
 	Oid relation;
-	TableFile file;
+	RelFileLocator file;
 	int batch_size; /* as it was set */
 	bool compress;
 	int pages_per_range;

@@ -63,7 +63,7 @@ page_open(PageReader *reader, BlockNumber number, bool is_bulk, TransactionId *n
 	heap_page_prune_opt(reader->table, reader->buffer);
 	LockBuffer(reader->buffer, BUFFER_LOCK_SHARE);
 	page = BufferGetPage(reader->buffer);
-	check_snapshot_age(snapshot, reader->table, page);
+	TestForOldSnapshot(snapshot, reader->table, page);
 	all_visible = PageIsAllVisible(page) && !snapshot->takenDuringRecovery;
 	ItemPointerSetBlockNumber(&reader->tuple.t_self, number);
 

@@ -9,6 +9,7 @@
 #include "utils/memutils.h"
 
 #include "common/hash.h"
+#include "compat.h"
 #include "scan/rows.h"
 #include "scan/send.h"
 #include "store/admission.h"
@@ -135,7 +136,7 @@ encode_row(StringInfo out, int ncolumns, FmgrInfo *functions, const Datum *value
 		{
 			char *text = OutputFunctionCall(&functions[i], values[i]);
 
-			pq_sendcountedtext(out, text, (int) strlen(text), false);
+			pq_sendcountedtext(out, text, (int) strlen(text));
 		}
 	}
 	length = pg_hton32(out->len - start - 1);

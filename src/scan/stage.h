@@ -9,6 +9,7 @@
 #include "commands/explain.h"
 #include "nodes/extensible.h"
 
+#include "compat.h"
 #include "scan/skip.h"
 #include "vector/filter.h"
 

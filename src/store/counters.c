@@ -46,7 +46,8 @@ counters_shmem_init(void)
 void
 counters_add(Counter counter)
 {
-	pg_atomic_fetch_add_u64(&shared->shards[MyProc->pgprocno % SHARDS].counts[counter], 1);
+	pg_atomic_fetch_add_u64(
+		&shared->shards[(MyProc - ProcGlobal->allProcs) % SHARDS].counts[counter], 1);
 }
 
 int64

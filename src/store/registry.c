@@ -13,6 +13,7 @@
 
 #include "common/hash.h"
 #include "common/settings.h"
+#include "compat.h"
 #include "store/area.h"
 #include "store/registry.h"
 
@@ -85,9 +86,9 @@ layout_of(Table table)
 {
 	if (table == DATABASES)
 		return (dshash_parameters){sizeof(Oid), sizeof(DatabaseIndex), dshash_memcmp,
-								   dshash_memhash, shared->tranche};
+								   dshash_memhash, DSHASH_COPY_FUNCTION shared->tranche};
 	return (dshash_parameters){sizeof(Key), table == RECORDS ? sizeof(Record) : sizeof(Bucket),
-							   dshash_memcmp, hash_key, shared->tranche};
+							   dshash_memcmp, hash_key, DSHASH_COPY_FUNCTION shared->tranche};
 }
 
 Size

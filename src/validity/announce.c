@@ -34,18 +34,15 @@ announce_rows(Oid relation)
 }
 
 static List *
-locked_in_partition(int partition, LOCKMASK modes, List *relations)
+locked_in_partition(int partition, List *relations)
 {
-	SHM_QUEUE *held = &MyProc->myProcLocks[partition];
-	const Size link = offsetof(PROCLOCK, procLink);
-
 	LWLockAcquire(LockHashPartitionLockByIndex(partition), LW_SHARED);
-	for (PROCLOCK *lock = (PROCLOCK *) SHMQueueNext(held, held, link); lock != NULL;
-		 lock = (PROCLOCK *) SHMQueueNext(held, &lock->procLink, link))
+	for (PROCLOCK *lock = next_own_lock(partition, NULL); lock != NULL;
+		 lock = next_own_lock(partition, lock))
 	{
 		const LOCKTAG *tag = &lock->tag.myLock->tag;
 
-		if (tag->locktag_type == LOCKTAG_RELATION && (lock->holdMask & modes))
+		if (tag->locktag_type == LOCKTAG_RELATION && (lock->holdMask & WRITE_LOCKS))
 			relations = lappend_oid(relations, tag->locktag_field2);
 	}
 	LWLockRelease(LockHashPartitionLockByIndex(partition));
@@ -54,22 +51,22 @@ locked_in_partition(int partition, LOCKMASK modes, List *relations)
 
 /* Must come after a look at the fast path: another backend may move a lock out of there. */
 static List *
-locked_in_main_table(LOCKMASK modes)
+locked_in_main_table(void)
 {
 	List *relations = NIL;
 
 	for (int partition = 0; partition < NUM_LOCK_PARTITIONS; partition++)
-		if (MyProc->myProcLocks[partition].next != &MyProc->myProcLocks[partition])
-			relations = locked_in_partition(partition, modes, relations);
+		if (next_own_lock(partition, NULL) != NULL)
+			relations = locked_in_partition(partition, relations);
 	return relations;
 }
 
 List *
 validity_written_relations(void)
 {
-	Oid fast[FP_LOCK_SLOTS_PER_BACKEND];
-	int count = fast_path_written_relations(fast);
-	List *relations = locked_in_main_table(WRITE_LOCKS);
+	int count;
+	const Oid *fast = fast_path_written_relations(&count);
+	List *relations = locked_in_main_table();
 
 	for (int i = 0; i < count; i++)
 		relations = lappend_oid(relations, fast[i]);
@@ -93,9 +90,9 @@ is_untouched_partition(Oid relation)
 static void
 announce_data(void)
 {
-	Oid fast[FP_LOCK_SLOTS_PER_BACKEND];
-	int fast_count = fast_path_written_relations(fast);
-	List *others = locked_in_main_table(WRITE_LOCKS);
+	int fast_count;
+	const Oid *fast = fast_path_written_relations(&fast_count);
+	List *others = locked_in_main_table();
 	bool may_have_partitions = fast_count + list_length(others) >= FEWEST_PARTITIONED_LOCKS;
 	ListCell *cell;
 

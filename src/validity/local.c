@@ -6,8 +6,10 @@
 #include "pgstat.h"
 #include "storage/proc.h"
 #include "utils/inval.h"
+#include "utils/pgstat_internal.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "validity/slots.h"
 
 #define CODE (1 << CATALOG_CODE)
@@ -31,7 +33,7 @@ static const uint8 classes_by_cache[SysCacheSize] = {
 	[FOREIGNDATAWRAPPEROID] = 1 << CATALOG_DEFINITIONS,
 };
 
-static LocalTick now = 1;
+static LocalTick current_tick = 1;
 static LocalTick invalidated_at[SLOT_COUNT];
 static LocalTick all_invalidated_at;
 
@@ -50,7 +52,7 @@ classes_of_cache(int cache)
 static void
 note_invalidation(LocalTick *invalidated)
 {
-	*invalidated = invalidated_at[slot_of_class(CATALOG_ANY)] = now++;
+	*invalidated = invalidated_at[slot_of_class(CATALOG_ANY)] = current_tick++;
 	if (own_changes_from == 0 && MyProc != NULL && TransactionIdIsValid(MyProc->xid))
 		own_changes_from = *invalidated;
 }
@@ -123,13 +125,13 @@ local_changes_reset(void)
 LocalTick
 validity_now(void)
 {
-	return now;
+	return current_tick;
 }
 
 bool
 validity_invalidated_since(const Dependencies *dependencies, LocalTick tick)
 {
-	if (tick == now)
+	if (tick == current_tick)
 		return false;
 	for (int i = 0; i < dependencies->count; i++)
 		if (invalidated_at[dependencies->items[i].slot] >= tick)
@@ -143,7 +145,7 @@ holds_lock(Oid relation, LOCKMODE mode)
 	LOCKTAG tag;
 
 	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
-	return LockHeldByMe(&tag, mode);
+	return LockHeldByMe(&tag, mode, false);
 }
 
 bool
@@ -155,9 +157,11 @@ locked_exclusively(Oid relation)
 bool
 counted_as_written(Oid relation)
 {
-	PgStat_TableStatus *counts = find_tabstat_entry(relation);
+	/* From 17 on, find_tabstat_entry gives a copy without the transaction's part. */
+	PgStat_EntryRef *counts =
+		pgstat_fetch_pending_entry(PGSTAT_KIND_RELATION, MyDatabaseId, relation);
 
-	return counts != NULL && counts->trans != NULL;
+	return counts != NULL && ((PgStat_TableStatus *) counts->pending)->trans != NULL;
 }
 
 bool

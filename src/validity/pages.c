@@ -84,7 +84,7 @@ pages_shmem_init(void)
 }
 
 static inline uint32
-file_hash(TableFile file)
+file_hash(RelFileLocator file)
 {
 	return hash_bytes((const unsigned char *) &file, sizeof(file));
 }
@@ -113,7 +113,7 @@ table_clock(Relation table)
 	Dependency rows = {slot_of(MyDatabaseId, RelationGetRelid(table)), RelationGetRelid(table),
 					   true};
 	TableClock clock = {.is_logged = RelationIsPermanent(table),
-						.file = file_hash(table_file(table))};
+						.file = file_hash(table->rd_locator)};
 
 	slot_read_clock(rows.slot, &clock);
 	/* A parallel worker knows neither its leader's locks nor its place in the log. */
@@ -181,7 +181,7 @@ note_changes(XLogReaderState *record)
 {
 	for (int id = 0; id <= XLogRecMaxBlockId(record) && may_change_rows(record); id++)
 	{
-		TableFile file;
+		RelFileLocator file;
 		ForkNumber fork;
 		BlockNumber page;
 		uint32 hash;

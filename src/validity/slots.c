@@ -148,7 +148,7 @@ messages_sent(Writer writer)
 	if (!(writer & WRITER_CHANGED_SCHEMA) || writer_is_ancient(writer))
 		return true;
 	return writer_xid(writer) != GetTopTransactionIdIfAny() &&
-		   ConditionalXactLockTableWait(writer_xid(writer));
+		   ConditionalXactLockTableWait(writer_xid(writer), false);
 }
 
 /* Clears the schema mark of writers whose messages are out, so that they can be dropped. */

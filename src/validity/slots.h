@@ -5,6 +5,7 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 
+#include "compat.h"
 #include "validity/pages.h"
 #include "validity/validity.h"
 
@@ -34,7 +35,7 @@ slot_of_class(CatalogClass class)
 static inline bool
 xid_is_ancient(uint64 full_xid)
 {
-	FullTransactionId latest = ShmemVariableCache->latestCompletedXid;
+	FullTransactionId latest = TransamVariables->latestCompletedXid;
 
 	return (int64) (U64FromFullTransactionId(latest) - full_xid) > PG_INT32_MAX - 1000000;
 }
