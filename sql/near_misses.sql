@@ -147,7 +147,9 @@ END $$;
 
 \pset format unaligned
 \pset fieldsep ' | '
-SELECT what, forward FROM pairs ORDER BY place;
+-- Which side of a self-join is compared first, and so the reason, depends on OIDs.
+SELECT what, CASE what WHEN 'equal numerics' THEN left(forward, 5) ELSE forward END AS forward
+FROM pairs ORDER BY place;
 
 -- The other way round, some can be computed from the entry. They must still be right.
 SELECT what, split_part(backward, ':', 1) AS backward FROM pairs WHERE backward NOT LIKE 'plain%' ORDER BY place;

@@ -57,6 +57,9 @@ extern void note_function(Canon *canon, Oid oid, Oid result, bool record_known);
 
 /* The same for a function that the query calls itself, and so needs the right to. */
 extern void note_call(Canon *canon, Oid function, Oid result, bool record_known);
+
+/* A key that leaves the time out also lacks whatever the functions of it have read. */
+extern bool note_calls_on_clock(Node *node, Canon *canon);
 extern void note_aggregate(Canon *canon, Oid aggregate);
 extern void note_operator(Canon *canon, Oid op);
 extern bool is_text_search_function(Oid function);

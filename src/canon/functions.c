@@ -9,11 +9,13 @@
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 #include "utils/syscache.h"
 
 #include "canon/convert.h"
+#include "canon/input.h"
 
 typedef enum Reads
 {
@@ -314,10 +316,9 @@ note_user_function(Canon *canon, Form_pg_proc function)
 
 /* A user's may read any table, and any setting that an application has made up. */
 static void
-note_unsteady_call(Canon *canon, Oid function)
+note_unsteady_call(Canon *canon, Oid function, const char *circumstance)
 {
-	const char *reason = psprintf("function %s is not immutable, and is called for each row",
-								  format_procedure(function));
+	const char *reason = psprintf("function %s %s", format_procedure(function), circumstance);
 
 	if (is_built_in(function))
 	{
@@ -342,7 +343,7 @@ note_function(Canon *canon, Oid oid, Oid result, bool record_known)
 	{
 		canon->exposure.varies = true;
 		if (!canon->in_input)
-			note_unsteady_call(canon, oid);
+			note_unsteady_call(canon, oid, "is not immutable, and is called for each row");
 	}
 	ReleaseSysCache(tuple);
 }
@@ -383,4 +384,25 @@ note_operator(Canon *canon, Oid op)
 {
 	if (!is_built_in(op))
 		note_function(canon, get_opcode(op), BOOLOID, false);
+}
+
+static bool
+note_if_unsteady(Oid function, void *canon)
+{
+	Reads reads = function_reads(function);
+
+	if ((reads == READS_UNKNOWN || reads == READS_SESSION) && get_func_nargs(function) > 0)
+		note_unsteady_call(canon, function, "is given now() or a time like it");
+	return false;
+}
+
+bool
+note_calls_on_clock(Node *node, Canon *canon)
+{
+	if (node != NULL && IsA(node, SubLink))
+		node = sublink_plain_value((SubLink *) node);
+	if (node == NULL || !input_never_repeats(node))
+		return false;
+	check_functions_in_node(node, note_if_unsteady, canon);
+	return expression_tree_walker(node, note_calls_on_clock, canon);
 }

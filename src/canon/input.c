@@ -304,6 +304,8 @@ convert_input(Canon *canon, Node *node, Scope *scope)
 		input->reads_session =
 			inside.session || inside.code || inside.enums || inside.prints || inside.varies;
 		canon->exposure.varies |= nested && input->reads_session;
+		if (!nested && input->reads_session)
+			note_calls_on_clock(node, canon);
 		if (!(term->contains & CONTAINS_PARAMETER) && !input->reads_session && !over_limit(canon))
 		{
 			if (input->may_raise)

@@ -68,6 +68,7 @@ write_custom_settings(StringInfo out)
 		write_text(out, value);
 	}
 	write_text(out, "");
+	write_text(out, application_name);
 }
 
 void

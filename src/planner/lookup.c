@@ -43,12 +43,14 @@ lookup_make(const Match *match, const QueryKey *key, ParamListInfo parameters)
 {
 	Lookup *lookup = palloc(sizeof(Lookup));
 
-	*lookup = (Lookup){.feed.key = key ? key : match->definition->key,
-					   .match = match,
-					   .is_part = key == NULL,
-					   .may_be_stale = match->definition->may_be_stale,
-					   .query_parameters = parameters,
-					   .key_parameters = parameters};
+	*lookup =
+		(Lookup){.feed.key = key ? key : match->definition->key,
+				 .match = match,
+				 .is_part = key == NULL,
+				 /* Or the entry being filled would be older than it says. */
+				 .may_be_stale = match->definition->may_be_stale && !store_is_filling_untracked(),
+				 .query_parameters = parameters,
+				 .key_parameters = parameters};
 	return lookup;
 }
 
@@ -100,6 +102,16 @@ lookup_unchanged(const Lookup *lookup)
 	return lookup_evaluate(&again) && bytes_equal(again.entry_key.inputs, lookup->entry_key.inputs);
 }
 
+/* An earlier statement may have taken a foreign server's snapshot, which lasts. */
+static bool
+may_be_newer_than_remote(const Entry *entry)
+{
+	TimestampTz started = GetCurrentTransactionStartTimestamp();
+
+	return entry->is_untracked && GetCurrentStatementStartTimestamp() != started &&
+		   entry->filled_at != started && entry->begun_at + entry->fill_microseconds > started;
+}
+
 /* It may be old, but never newer than the snapshot, nor from before a change of the schema. */
 static Validity
 check_within_staleness(const Entry *entry, Snapshot snapshot)
@@ -108,7 +120,9 @@ check_within_staleness(const Entry *entry, Snapshot snapshot)
 		return VALIDITY_OWN_CHANGE;
 	if (store_is_stale(entry) || GetCurrentTimestamp() >= entry->expires_at)
 		return VALIDITY_CHANGED;
-	return horizon_is_seen(entry->extra, snapshot) ? VALIDITY_OK : VALIDITY_UNSEEN_WRITER;
+	return horizon_is_seen(entry->extra, snapshot) && !may_be_newer_than_remote(entry)
+			   ? VALIDITY_OK
+			   : VALIDITY_UNSEEN_WRITER;
 }
 
 static void

@@ -55,7 +55,7 @@ plan_layout(const CachedTable *table, List *columns, Entry *model)
 	layout->batch_size = cachemgr.batch_size;
 	layout->compress = cachemgr.compression;
 	layout->pages_per_range = Max(Min(pages, MAX_PAGES_PER_RANGE), 1);
-	for (AttrNumber column = 1; column <= row->natts; column++)
+	for (int column = 1; column <= row->natts; column++)
 		if (!TupleDescAttr(row, column - 1)->attisdropped &&
 			(columns == NIL || list_member_int(columns, column)))
 			layout->columns[model->ncolumns++] = column;

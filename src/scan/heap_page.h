@@ -30,7 +30,7 @@ extern PageReader *page_reader_create(Relation table, Snapshot snapshot, BlockNu
  * Given `newest`, returns whether the page is settled, as validity/pages.h has it, and adds its
  * writers. A page that is one of many in a row does not displace others from the buffers.
  */
-extern bool page_open(PageReader *reader, BlockNumber page, bool is_bulk, TransactionId *newest);
+extern bool page_open(PageReader *reader, BlockNumber number, bool is_bulk, TransactionId *newest);
 
 /* Puts the page's next row in `row`. */
 extern bool page_next(PageReader *reader);

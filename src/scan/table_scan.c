@@ -196,6 +196,7 @@ next_stretch(TableScan *scan)
 		end++;
 	if (is_good)
 	{
+		Assert(scan->batches != NULL);
 		batches_choose(scan->batches, page_start(range, first), page_start(range, end));
 		scan->next_page = end;
 	}

@@ -297,6 +297,21 @@ store_has_tables(void)
 	return shared->tables > 0;
 }
 
+bool
+store_is_filling_untracked(void)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &pins)
+	{
+		const Entry *entry = dlist_container(Pin, node, iter.cur)->entry;
+
+		if (entry != NULL && entry->is_untracked && !entry->published)
+			return true;
+	}
+	return false;
+}
+
 List *
 store_pin_all(const DefinitionId *only)
 {
@@ -469,6 +484,7 @@ store_begin(const Entry *model, Standing standing)
 					.is_inexact = model->is_inexact,
 					.extra_size = model->extra_size,
 					.ncolumns = model->ncolumns,
+					.begun_at = GetCurrentTimestamp(),
 					.header_size = size,
 					.standing = standing};
 	Pin *pin = empty_pin();

@@ -97,6 +97,7 @@ typedef struct Entry
 	int ncolumns;
 	StoredColumn *columns; /* of a result */
 	int64 rows;
+	TimestampTz begun_at;
 	int64 fill_microseconds;
 	Chunk *chunks;
 	Size bytes;
@@ -159,6 +160,9 @@ extern bool store_is_stale(const Entry *entry);
 extern void store_survey_in_use(void (*look)(Entry *, void *), void *argument, TimestampTz now);
 extern List *store_pin_in_use(void);
 extern bool store_has_tables(void);
+
+/* Whether this backend is computing such an entry, and so may be running its functions. */
+extern bool store_is_filling_untracked(void);
 
 /*
  * A pin on the right to fill the key's entry. NULL if another backend had that: it has then been

@@ -275,7 +275,7 @@ emit(Accumulator *base, const int64 *groups, int count, const int64 *counts, Vec
 	if (out->type == NUMERICOID)
 		out->scale = Max(states->scale, 0);
 	for (int i = 0; states->display != NULL && out->type == NUMERICOID && i < count; i++)
-		vector_own_display(out)[i] = states->display[groups[i]];
+		vector_own_display(out)[i] = (uint8) states->display[groups[i]];
 }
 
 static const AccumulatorMethods sum_methods = {grow, add_to_sums, emit};

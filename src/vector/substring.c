@@ -95,6 +95,8 @@ make_texts(Expression *expression, Vector **args, int count)
 	for (int i = 0; i < count; i++)
 	{
 		out[i] = pieces[i].start != NULL ? (int64) next : (int64) call_one_row(expression, i);
+		if (pieces[i].start == NULL)
+			continue;
 		SET_VARSIZE(next, VARHDRSZ + pieces[i].size);
 		if (function == F_LOWER_TEXT || function == F_UPPER_TEXT)
 			fold_ascii(pieces[i].start, pieces[i].size, function == F_UPPER_TEXT, VARDATA(next));

@@ -8,9 +8,13 @@
 #include "postmaster/interrupt.h"
 #include "storage/ipc.h"
 #include "storage/latch.h"
+#include "storage/proc.h"
 #include "storage/shmem.h"
 #include "tcop/tcopprot.h"
+#include "utils/array.h"
+#include "utils/fmgrprotos.h"
 #include "utils/guc.h"
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
@@ -92,11 +96,18 @@ worker_announce(int pid)
 	return !worker_is_held_off();
 }
 
+static void
+stop_worker(void)
+{
+	int pid = (int) pg_atomic_read_u32(&shared->pid);
+
+	if (pid != 0)
+		kill(pid, SIGTERM);
+}
+
 void
 worker_make_way(Node *statement)
 {
-	int pid;
-
 	if (!IsA(statement, DropdbStmt) && !IsA(statement, CreatedbStmt) &&
 		!IsA(statement, AlterDatabaseStmt) &&
 		!(IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_DATABASE))
@@ -104,8 +115,39 @@ worker_make_way(Node *statement)
 	pg_atomic_exchange_u64(
 		&shared->held_off_until,
 		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), HOLD_OFF_MILLISECONDS));
-	if ((pid = (int) pg_atomic_read_u32(&shared->pid)) != 0)
-		kill(pid, SIGTERM);
+	stop_worker();
+}
+
+static bool
+worker_blocks(int pid)
+{
+	ArrayType *blockers =
+		DatumGetArrayTypeP(DirectFunctionCall1(pg_blocking_pids, Int32GetDatum(pid)));
+
+	for (int i = 0; i < ArrayGetNItems(ARR_NDIM(blockers), ARR_DIMS(blockers)); i++)
+		if (((uint32 *) ARR_DATA_PTR(blockers))[i] == pg_atomic_read_u32(&shared->pid))
+			return true;
+	return false;
+}
+
+/* A query cannot let go of its locks halfway, so the worker has to go. */
+static void
+stop_worker_if_in_the_way(TimestampTz now)
+{
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "cachemgr launcher", ALLOCSET_SMALL_SIZES));
+
+	for (PGPROC *process = ProcGlobal->allProcs; process < ProcGlobal->allProcs + MaxBackends;
+		 process++)
+	{
+		TimestampTz since = (TimestampTz) pg_atomic_read_u64(&process->waitStart);
+
+		if (since != 0 && process->wait_event_info == (PG_WAIT_LOCK | LOCKTAG_RELATION) &&
+			TimestampDifferenceExceeds(since, now, TICK_MILLISECONDS) &&
+			worker_blocks(process->pid))
+			stop_worker();
+	}
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
 }
 
 void
@@ -177,6 +219,8 @@ cachemgr_launcher_main(Datum argument)
 			pfree(worker);
 			worker = NULL;
 		}
+		if (worker != NULL)
+			stop_worker_if_in_the_way(survey.now);
 		if (worker == NULL && OidIsValid(survey.chosen) && !worker_is_held_off() &&
 			TimestampDifferenceExceeds(launched, survey.now, RETRY_MILLISECONDS))
 		{

@@ -26,9 +26,9 @@ extern PGDLLEXPORT void cachemgr_worker_main(Datum database);
 /* Whether the worker has anything to do for an entry that is in use. Remembers what it sees. */
 extern bool entry_is_due(Entry *entry, TimestampTz now);
 
-/* In a transaction. Each does a bounded amount of work. */
-extern void maintain_table(Entry *table);
-extern void maintain_result(Entry *result);
+/* In a transaction. A table is done a slice at a time. */
+extern void maintain_table(Entry *entry);
+extern void maintain_result(Entry *entry);
 
 /* Records the worker, or with 0 that there is none. False if it has to leave at once. */
 extern bool worker_announce(int pid);
