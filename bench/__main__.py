@@ -3,7 +3,7 @@
 import sys
 import time
 
-from . import fill, hits, interfaces, live, matching, overhead, scans
+from . import fill, hits, interfaces, live, matching, overhead, scans, storage
 from .counters import NotMeasured
 
 PARTS = {
@@ -14,6 +14,7 @@ PARTS = {
     "interfaces": interfaces.run,
     "scans": scans.run,
     "live": live.run,
+    "storage": storage.run,
 }
 
 

@@ -1,5 +1,5 @@
 /*
- * cachemgr: a transparent, always exact cache of query results in shared memory.
+ * cachemgr: a transparent, always exact cache of query results and tables in shared memory.
  *
  * The life of a query
  *   planner_hook   planner/plan.c      A glance turns most statements away (canon/outline.c).
@@ -10,12 +10,18 @@
  *   ExecutorRun    scan/               A hit reads or sends batches (columnar/). A miss runs the
  *                                      ordinary plan and fills an entry on the way.
  *
+ * The life of a scan of a cached table
+ *   path hooks     planner/paths.c     It is offered as a costed path, and so are an aggregate, a
+ *                                      join and a sorted limit over it (vector/).
+ *   ExecutorRun    scan/table_scan.c   Unchanged pages come from batches (validity/pages.c), and
+ *                                      the others from the heap.
+ *
  * The life of a commit
  *   PRE_COMMIT     validity/announce.c The transaction announces what it may have changed. It
  *                                      touches no entry and no definition.
  *
- * Each folder includes only from those after it: api, planner, scan, definition, store, then
- * canon, columnar and validity, which know nothing of each other, then common.
+ * Each folder includes only from those after it: api, worker, planner, scan, definition,
+ * vector, store, then canon, columnar and validity, which know nothing of each other, then common.
  */
 #include "postgres.h"
 
@@ -37,7 +43,9 @@
 #include "planner/stub.h"
 #include "store/admission.h"
 #include "store/arena.h"
+#include "store/automatic.h"
 #include "store/claims.h"
+#include "store/disk.h"
 #include "store/progress.h"
 #include "validity/pages.h"
 #include "worker/worker.h"
@@ -55,6 +63,7 @@ static const struct
 	{registry_shmem_size, registry_shmem_init}, {arena_shmem_size, arena_shmem_init},
 	{store_shmem_size, store_shmem_init},		{admission_shmem_size, admission_shmem_init},
 	{pages_shmem_size, pages_shmem_init},		{claims_shmem_size, claims_shmem_init},
+	{disk_shmem_size, disk_shmem_init},			{automatic_shmem_size, automatic_shmem_init},
 	{progress_shmem_size, progress_shmem_init}, {worker_shmem_size, worker_shmem_init},
 };
 

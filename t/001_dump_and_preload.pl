@@ -86,7 +86,7 @@ for my $call (@calls)
 	like($error, qr/ERROR: .*\nHINT: .*shared_preload_libraries/, "no preload: $call");
 }
 
-$target->append_conf('postgresql.conf', "shared_preload_libraries = 'cachemgr'");
+$target->append_conf('postgresql.conf', "shared_preload_libraries = 'cachemgr'\ncachemgr.background = off");
 $target->restart;
 check_restored($target, 'postgres', 'preloaded later');
 

@@ -10,7 +10,7 @@ use Client;
 use List::Util qw(max);
 use Test::More;
 
-my $node = start_node('main', "cachemgr.max_memory = 0\nlog_statement = none");
+my $node = start_node('main', "cachemgr.max_memory = 0\ncachemgr.max_disk = 0\nlog_statement = none");
 my $client = Client->new($node);
 
 # Hashes do not compress: a group takes at least 50 kB, and the table 40 MB.

@@ -11,7 +11,8 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = start_node('main',
-	"cachemgr.max_memory = '4MB'\ncachemgr.batch_size = 1000\nmax_parallel_workers_per_gather = 0");
+	"cachemgr.max_memory = '4MB'\ncachemgr.max_disk = 0\n"
+	  . "cachemgr.batch_size = 1000\nmax_parallel_workers_per_gather = 0");
 my ($admin, $filler, $blocker) = map { Client->new($node) } 1 .. 3;
 my $pid = $filler->query('SELECT pg_backend_pid()');
 

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from psycopg.pq.abc import PGresult
+
 from ..counters import NotMeasured, Watch, define_table
 from ..measure import ROUNDS, Samples, interleave, latency, ratio
 from ..server import Session, running_server
@@ -57,9 +59,13 @@ class Contest:
         self.watch.expect_only_hits(ROUNDS)
         return times
 
+    def _in_order(self, query: str) -> PGresult:
+        """A sort before an aggregate shuffles each group's rows, and so changes a float sum."""
+        return self.heap.simple(f"SET LOCAL enable_sort = off; {query}")
+
     def _check_answers(self, query: str, parallel: bool) -> None:
         answer = self.cached.simple(query)
-        if HEAP and (difference := difference_from_heap(answer, self.heap.simple(query), parallel)):
+        if HEAP and (difference := difference_from_heap(answer, self._in_order(query), parallel)):
             raise NotMeasured(f"the answer is not the heap's: {difference}")
         if difference := difference_from_duckdb(answer, self.duckdb.rows(query)):
             raise NotMeasured(f"the answer is not DuckDB's: {difference}")

@@ -4,13 +4,18 @@ ALTER TABLE cachemgr_definitions
     ADD COLUMN kind text NOT NULL DEFAULT 'query'
         CHECK (kind IN ('query', 'view', 'table', 'columns')),
     ADD COLUMN max_staleness interval,
-    ADD COLUMN for_role text;
+    ADD COLUMN for_role text,
+    ADD COLUMN storage text NOT NULL DEFAULT 'memory_and_disk'
+        CHECK (storage IN ('memory', 'memory_and_disk', 'disk')),
+    ADD COLUMN by_name boolean NOT NULL DEFAULT false,
+    ADD COLUMN lazy boolean NOT NULL DEFAULT false;
 
 -- cache_query gets more options, and whoever could call it still can.
 ALTER FUNCTION cache_query RENAME TO cache_query_1_0;
 CREATE FUNCTION cache_query(query text, name text = NULL, lazy boolean = false,
                             replace boolean = false, generalize boolean = false,
-                            max_staleness interval = NULL, for_role regrole = NULL)
+                            max_staleness interval = NULL, for_role regrole = NULL,
+                            storage text = 'memory_and_disk', by_name boolean = false)
     RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cachemgr_cache_query';
 REVOKE ALL ON FUNCTION cache_query FROM PUBLIC;
 DO $$
@@ -35,7 +40,8 @@ DROP FUNCTION cache_query_1_0;
 
 CREATE FUNCTION cache_table(relation regclass, columns text[] = NULL, lazy boolean = false,
                             replace boolean = false, max_staleness interval = NULL,
-                            for_role regrole = NULL)
+                            for_role regrole = NULL,
+                            storage text = 'memory_and_disk', by_name boolean = false)
     RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cachemgr_cache_table';
 CREATE FUNCTION uncache_table(relation regclass, cascade boolean = false)
     RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'cachemgr_uncache_table';
@@ -47,3 +53,27 @@ CREATE FUNCTION cachemgr_list_progress()
     LANGUAGE c AS 'MODULE_PATHNAME';
 CREATE VIEW cachemgr_progress AS SELECT * FROM cachemgr_list_progress();
 GRANT SELECT ON cachemgr_progress TO PUBLIC;
+
+-- The views keep their columns, so whatever depends on them stays.
+ALTER FUNCTION cachemgr_list_entries RENAME TO cachemgr_list_entries_1_0;
+ALTER FUNCTION cachemgr_list_stats RENAME TO cachemgr_list_stats_1_0;
+CREATE FUNCTION cachemgr_list_entries()
+    RETURNS TABLE (name text, query text, owner text, state text, reason text, entries bigint,
+                   rows bigint, memory_bytes bigint, hits bigint, misses bigint, bypasses bigint,
+                   fills bigint, invalidations bigint, evictions bigint, last_hit timestamptz,
+                   last_fill timestamptz, time_saved interval, storage text, disk_bytes bigint)
+    LANGUAGE c AS 'MODULE_PATHNAME';
+CREATE FUNCTION cachemgr_list_stats()
+    RETURNS TABLE (hits bigint, misses bigint, bypasses bigint, fills bigint, invalidations bigint,
+                   evictions bigint, memory_bytes bigint, max_memory_bytes bigint,
+                   stats_reset timestamptz, disk_bytes bigint)
+    LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
+CREATE OR REPLACE VIEW cachemgr_entries AS
+    SELECT name, query, owner, state, reason, storage, entries, rows, memory_bytes, disk_bytes,
+           hits, misses, bypasses, fills, invalidations, evictions, last_hit, last_fill, time_saved
+    FROM cachemgr_list_entries();
+CREATE OR REPLACE VIEW cachemgr_stats AS
+    SELECT hits, misses, bypasses, fills, invalidations, evictions, memory_bytes, max_memory_bytes,
+           disk_bytes, stats_reset
+    FROM cachemgr_list_stats();
+DROP FUNCTION cachemgr_list_entries_1_0, cachemgr_list_stats_1_0;

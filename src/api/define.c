@@ -22,6 +22,7 @@
 #include "definition/relation.h"
 #include "planner/match.h"
 #include "planner/visit.h"
+#include "store/automatic.h"
 #include "store/store.h"
 
 PG_FUNCTION_INFO_V1(cachemgr_cache_query);
@@ -92,7 +93,17 @@ new_id(void)
 	return id & PG_INT64_MAX;
 }
 
-Options
+static Storage
+storage_named(const char *name)
+{
+	for (Storage storage = 0; storage < STORAGE_COUNT; storage++)
+		if (pg_strcasecmp(name, storage_names[storage]) == 0)
+			return storage;
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("unknown storage \"%s\"", name),
+			errhint("It must be memory, memory_and_disk or disk."));
+}
+
+bool
 define_options(Definition *definition, FunctionCallInfo fcinfo, int first, int first_shared)
 {
 	/* Until ALTER EXTENSION UPDATE, cache_query has none of the later ones. */
@@ -114,8 +125,13 @@ define_options(Definition *definition, FunctionCallInfo fcinfo, int first, int f
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("max_staleness must be greater than zero"));
 	}
-	return (Options){DatumGetBool(required_argument(fcinfo, first, "lazy")),
-					 DatumGetBool(required_argument(fcinfo, first + 1, "replace"))};
+	if (PG_NARGS() > first_shared)
+	{
+		definition->storage = storage_named(required_text(fcinfo, first_shared + 2, "storage"));
+		definition->by_name = DatumGetBool(required_argument(fcinfo, first_shared + 3, "by_name"));
+	}
+	definition->lazy = DatumGetBool(required_argument(fcinfo, first, "lazy"));
+	return DatumGetBool(required_argument(fcinfo, first + 1, "replace"));
 }
 
 Analysis *
@@ -136,13 +152,13 @@ define_check(const Definition *definition)
 }
 
 Datum
-define_store(Definition *definition, const Analysis *query, bool lazy)
+define_store(Definition *definition, const Analysis *query)
 {
 	definition->id = new_id();
 	definition->settings = parse_settings();
 	definition_insert(definition);
 	index_add(definition, query);
-	if (!lazy)
+	if (!definition->lazy)
 		fill_definition(definition, false);
 	return CStringGetTextDatum(definition->name);
 }
@@ -154,7 +170,7 @@ cachemgr_cache_query(PG_FUNCTION_ARGS)
 		.query = required_text(fcinfo, 0, "query"),
 		.name = PG_ARGISNULL(1) ? NULL : checked_name(required_text(fcinfo, 1, "name")),
 		.generalize = DatumGetBool(required_argument(fcinfo, 4, "generalize"))};
-	Options options = define_options(&definition, fcinfo, 2, 5);
+	bool replace = define_options(&definition, fcinfo, 2, 5);
 	Analysis *query;
 	Analysis *identical;
 	Definition *namesake;
@@ -166,14 +182,14 @@ cachemgr_cache_query(PG_FUNCTION_ARGS)
 	namesake = definition_by_name_when_settled(definition.name ? definition.name
 															   : generated_name(query, 0));
 	AcceptInvalidationMessages();
-	if ((identical = match_identical(query)) != NULL && !options.replace)
+	if ((identical = match_identical(query)) != NULL && !replace)
 	{
 		ereport(NOTICE, errmsg("query is already cached as \"%s\"", identical->name));
 		PG_RETURN_TEXT_P(cstring_to_text(identical->name));
 	}
 	if (namesake != NULL && definition.name != NULL)
 	{
-		if (!options.replace)
+		if (!replace)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 					errmsg("cached query \"%s\" already exists", definition.name),
 					errhint("Choose another name, or pass replace => true."));
@@ -188,7 +204,7 @@ cachemgr_cache_query(PG_FUNCTION_ARGS)
 		if (definition_by_name_when_settled(generated_name(query, attempt)) == NULL)
 			definition.name = generated_name(query, attempt);
 
-	return define_store(&definition, query, options.lazy);
+	return define_store(&definition, query);
 }
 
 /* Those whose queries could be computed, in whole or in part, from this one. */
@@ -257,6 +273,8 @@ cachemgr_clear_cache(PG_FUNCTION_ARGS)
 			hashes_add(&removed, ((Definition *) lfirst(cell))->id);
 	hashes_sort(&removed);
 	store_remove(MyDatabaseId, &removed, PG_UINT64_MAX);
+	if (superuser())
+		automatic_forget_database(MyDatabaseId);
 	PG_RETURN_VOID();
 }
 

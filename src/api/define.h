@@ -6,22 +6,15 @@
 
 #include "fmgr.h"
 
-typedef struct Options
-{
-	bool lazy;
-	bool replace;
-} Options;
-
-/* Reads those two from argument `first` on, and what the definition keeps from `first_shared` on.
- */
-extern Options define_options(Definition *definition, FunctionCallInfo fcinfo, int first,
-							  int first_shared);
+/* Reads lazy and replace at `first`, and the later options at `first_shared`. Returns replace. */
+extern bool define_options(Definition *definition, FunctionCallInfo fcinfo, int first,
+						   int first_shared);
 
 /* Analyses a new definition's text. Raises unless the current role may have it cached. */
 extern Analysis *define_check(const Definition *definition);
 
 /* Stores a definition that has a name, and fills it unless it is lazy. Returns the name. */
-extern Datum define_store(Definition *definition, const Analysis *query, bool lazy);
+extern Datum define_store(Definition *definition, const Analysis *query);
 
 extern void remove_own(const Definition *definition);
 

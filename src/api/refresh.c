@@ -202,7 +202,7 @@ matches_tables(Visit *visit, Lookup *lookup)
 
 	initStringInfo(&stored.row);
 	initStringInfo(&computed.row);
-	rows_rewind(&reader, lookup->feed.pin->entry);
+	rows_rewind(&reader, lookup->feed.pin);
 	while (rows_next(&reader, values, nulls))
 		digest_row(&stored, columns, values, nulls);
 	return compute_plainly(analysis, lookup->key_parameters, visit->snapshot, &computed.sink) ==

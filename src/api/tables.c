@@ -91,7 +91,7 @@ Datum
 cachemgr_cache_table(PG_FUNCTION_ARGS)
 {
 	Definition definition = {0};
-	Options options = define_options(&definition, fcinfo, 2, 4);
+	bool replace = define_options(&definition, fcinfo, 2, 4);
 	Definition *existing;
 	Analysis *query;
 	List *columns;
@@ -108,7 +108,7 @@ cachemgr_cache_table(PG_FUNCTION_ARGS)
 	/* Two transactions that define it at once choose the same name, and so meet here. */
 	definition.name = free_name(relation);
 	AcceptInvalidationMessages();
-	if ((existing = definition_of_relation(relation)) != NULL && !options.replace)
+	if ((existing = definition_of_relation(relation)) != NULL && !replace)
 	{
 		ereport(NOTICE, errmsg("relation is already cached as \"%s\"", existing->name),
 				strcmp(existing->query, definition.query) != 0
@@ -121,7 +121,7 @@ cachemgr_cache_table(PG_FUNCTION_ARGS)
 		remove_own(existing);
 		definition.name = existing->name;
 	}
-	return define_store(&definition, query, options.lazy);
+	return define_store(&definition, query);
 }
 
 Datum

@@ -17,6 +17,8 @@
 #include "scan/cached_table.h"
 #include "scan/outcome.h"
 #include "store/arena.h"
+#include "store/automatic.h"
+#include "store/chunks.h"
 #include "store/progress.h"
 #include "store/store.h"
 
@@ -60,7 +62,8 @@ emit(FunctionCallInfo fcinfo, Row *row)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 
-	if (row->count != result->setDesc->natts)
+	/* Until ALTER EXTENSION UPDATE, the last ones are left out. */
+	if (row->count < result->setDesc->natts)
 		elog(ERROR, "the cachemgr extension and its library are of different versions");
 	tuplestore_putvalues(result->setResult, result->setDesc, row->values, row->nulls);
 }
@@ -71,7 +74,26 @@ typedef struct Owned
 	List *entries;
 } Owned;
 
-/* Calls `list` for each definition with its entries, all pinned, having counted the stale ones. */
+static List *
+automatic_definitions(void)
+{
+	List *definitions = NIL;
+	ListCell *cell;
+
+	foreach(cell, automatic_all())
+	{
+		Automatic *automatic = lfirst(cell);
+		Definition *definition = palloc(sizeof(Definition));
+		char *role = GetUserNameFromId(automatic->role, true);
+
+		*definition = (Definition){automatic->id, automatic_name(automatic->id), automatic->text,
+								   role != NULL ? role : ""};
+		definitions = lappend(definitions, definition);
+	}
+	return definitions;
+}
+
+/* Calls `list` for each definition with the Pins of its entries, having counted the stale ones. */
 static Datum
 for_each_definition(FunctionCallInfo fcinfo,
 					void (*list)(FunctionCallInfo, const Definition *, List *entries))
@@ -94,12 +116,12 @@ for_each_definition(FunctionCallInfo fcinfo,
 		Entry *entry = ((Pin *) lfirst(cell))->entry;
 
 		own = hash_search(owned, &entry->key.definition, HASH_ENTER, &found);
-		own->entries = lappend(found ? own->entries : NIL, entry);
+		own->entries = lappend(found ? own->entries : NIL, lfirst(cell));
 		if (store_is_stale(entry))
 			store_report_stale(entry);
 	}
 	if (list != NULL)
-		foreach(cell, definitions_all())
+		foreach(cell, list_concat(definitions_all(), automatic_definitions()))
 		{
 			CHECK_FOR_INTERRUPTS();
 			own = hash_search(owned, &((Definition *) lfirst(cell))->id, HASH_FIND, NULL);
@@ -139,6 +161,7 @@ list_entry(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 	int64 results = 0;
 	int64 rows = 0;
 	int64 bytes = 0;
+	int64 disk_bytes = 0;
 	bool fresh = false;
 	const char *broken;
 	DefinitionStatus status;
@@ -146,12 +169,13 @@ list_entry(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 	ListCell *cell;
 
 	registry_status(definition->id, &status);
-	broken = why_broken(definition, &status);
+	broken = is_automatic(definition->id) ? NULL : why_broken(definition, &status);
 	foreach(cell, entries)
 	{
-		Entry *entry = lfirst(cell);
+		Entry *entry = ((Pin *) lfirst(cell))->entry;
 
 		bytes += (int64) entry->bytes;
+		disk_bytes += (int64) entry->disk_bytes;
 		rows += may_count(entry) ? entry->rows : 0;
 		if (entry->kind != ENTRY_RESULT && entry->kind != ENTRY_TABLE)
 			continue;
@@ -173,6 +197,8 @@ list_entry(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 	add(&row, TimestampTzGetDatum(status.last_hit), status.last_hit == 0);
 	add(&row, TimestampTzGetDatum(status.last_fill), status.last_fill == 0);
 	add(&row, IntervalPGetDatum(saved), false);
+	add_text(&row, storage_names[definition->storage]);
+	add_number(&row, disk_bytes);
 	emit(fcinfo, &row);
 }
 
@@ -194,35 +220,55 @@ stored_column(const Analysis *definition, const Entry *entry, const TargetEntry 
 							   get_attnum(layout_of(entry->original)->relation, target->resname));
 }
 
-static BatchColumnInfo
-column_total(const Analysis *definition, List *entries, const TargetEntry *target)
+static void
+add_up_columns(const Analysis *definition, Pin *pin, ChunkReader *reader, BatchColumnInfo *totals)
 {
-	BatchColumnInfo total = {0};
+	const Batch *batch;
+
+	chunks_rewind(reader, pin);
+	while ((batch = chunks_next(reader)) != NULL)
+		for (int i = 0; i < ExecCleanTargetListLength(definition->query->targetList); i++)
+		{
+			int column =
+				stored_column(definition, pin->entry, list_nth(definition->query->targetList, i));
+			BatchColumnInfo info;
+
+			/* An entry from before ALTER TABLE may have fewer columns. */
+			if (column < 0 || column >= pin->entry->ncolumns)
+				continue;
+			info = batch_column_info(batch, column);
+			totals[i].encodings |= info.encodings;
+			totals[i].bytes += info.bytes;
+			totals[i].raw_bytes += info.raw_bytes;
+		}
+}
+
+static BatchColumnInfo *
+column_totals(const Analysis *definition, List *entries)
+{
+	BatchColumnInfo *totals =
+		palloc0(list_length(definition->query->targetList) * sizeof(BatchColumnInfo));
+	ChunkReader reader = chunks_create();
 	ListCell *cell;
 
 	foreach(cell, entries)
 	{
-		Entry *entry = lfirst(cell);
-		int column = may_count(entry) ? stored_column(definition, entry, target) : -1;
+		Pin *pin = lfirst(cell);
 
-		/* An entry from before ALTER TABLE may have fewer columns. */
-		for (Chunk *chunk = entry->chunks; chunk && column >= 0 && column < entry->ncolumns;
-			 chunk = chunk->next)
-		{
-			BatchColumnInfo info = batch_column_info((const Batch *) chunk->data, column);
-
-			total.encodings |= info.encodings;
-			total.bytes += info.bytes;
-			total.raw_bytes += info.raw_bytes;
-		}
+		if (may_count(pin->entry) && store_verify(pin))
+			add_up_columns(definition, pin, &reader, totals);
+		if (pin->only_chunk != NULL)
+			pfree((char *) pin->only_chunk);
+		pin->only_chunk = NULL;
 	}
-	return total;
+	return totals;
 }
 
 static void
 list_columns(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 {
 	bool blocked = false;
+	BatchColumnInfo *totals;
 	Analysis *analysis = entries != NIL && may_see_details(definition)
 							 ? analysis_for_reader(definition->id, &blocked)
 							 : NULL;
@@ -230,10 +276,11 @@ list_columns(FunctionCallInfo fcinfo, const Definition *definition, List *entrie
 	if (analysis == NULL || analysis->canon->refusal != NULL ||
 		(is_table_kind(analysis->kind) && hides_rows(definition_relation(analysis))))
 		return;
+	totals = column_totals(analysis, entries);
 	for (int i = 0; i < ExecCleanTargetListLength(analysis->query->targetList); i++)
 	{
 		TargetEntry *target = list_nth(analysis->query->targetList, i);
-		BatchColumnInfo total = column_total(analysis, entries, target);
+		BatchColumnInfo total = totals[i];
 		Row row = {0};
 
 		add_text(&row, definition->name);
@@ -295,6 +342,7 @@ cachemgr_list_stats(PG_FUNCTION_ARGS)
 	add_number(&row, (int64) arena_used());
 	add_number(&row, (int64) arena_capacity());
 	add(&row, TimestampTzGetDatum(counters_reset_time()), false);
+	add_number(&row, (int64) disk_used());
 	emit(fcinfo, &row);
 	return (Datum) 0;
 }

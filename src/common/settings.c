@@ -36,6 +36,13 @@ assign_enabled(bool enabled, void *extra)
 }
 
 static void
+assign_automatic(bool automatic, void *extra)
+{
+	if (automatic != cachemgr.automatic)
+		ResetPlanCache();
+}
+
+static void
 assign_vectorize(int vectorize, void *extra)
 {
 	if (vectorize != cachemgr.vectorize)
@@ -51,6 +58,16 @@ settings_init(void)
 	DefineCustomIntVariable("cachemgr.max_memory", "Sets the shared memory for cached results.",
 							"Zero turns caching off.", &cachemgr.max_memory_kb, 256 * 1024, 0,
 							1024 * 1024 * 1024, PGC_POSTMASTER, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable("cachemgr.max_disk", "Sets the disk space for cached results.", NULL,
+							&cachemgr.max_disk_kb, 4 * 1024 * 1024, 0, INT_MAX, PGC_SIGHUP,
+							GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomBoolVariable(
+		"cachemgr.auto", "Caches slow queries that repeat, with no definition.", NULL,
+		&cachemgr.automatic, false, PGC_SUSET, 0, NULL, assign_automatic, NULL);
+	DefineCustomIntVariable("cachemgr.auto_min_duration", "Sets what cachemgr.auto counts as slow.",
+							"Zero admits every query on first sight.",
+							&cachemgr.auto_min_milliseconds, 10, 0, INT_MAX, PGC_SUSET, GUC_UNIT_MS,
+							NULL, NULL, NULL);
 	DefineCustomIntVariable("cachemgr.batch_size", "Sets the rows in a batch, for new entries.",
 							NULL, &cachemgr.batch_size, 10000, 1, 1000000, PGC_USERSET, 0, NULL,
 							NULL, NULL);

@@ -15,6 +15,9 @@ typedef struct Settings
 	bool preloaded;
 	bool enabled;
 	int max_memory_kb;
+	int max_disk_kb;
+	bool automatic;
+	int auto_min_milliseconds;
 	int batch_size;
 	bool compression;
 	int vectorize;

@@ -13,6 +13,7 @@
 #include "definition/ddl.h"
 #include "definition/index.h"
 #include "definition/relation.h"
+#include "store/automatic.h"
 #include "store/store.h"
 
 /* A definition, and what its text meant before the statement. */
@@ -124,6 +125,8 @@ meanings_before(ObjectType type, RangeVar *relation)
 		ErrorData *error;
 
 		meaning->definition = lfirst(cell);
+		if (meaning->definition->by_name)
+			continue;
 		if ((error = guard_run(read_meaning, meaning, GUARD_RELEASE_LOCKS)) == NULL)
 			meanings = lappend(meanings, meaning);
 		report_left_behind(meaning->definition, error);
@@ -245,6 +248,7 @@ ddl_after(PendingDdl *pending)
 		{
 			store_remove(pending->dropped_database, NULL, PG_UINT64_MAX);
 			registry_forget_database(pending->dropped_database);
+			automatic_forget_database(pending->dropped_database);
 		}
 		return;
 	}
@@ -271,13 +275,14 @@ ddl_relation_dropped(Oid relation)
 	{
 		validity_signal_definitions();
 		store_remove(MyDatabaseId, NULL, PG_UINT64_MAX);
+		automatic_forget_database(MyDatabaseId);
 		return;
 	}
 	foreach(cell, index_naming(relation))
 	{
 		Definition *definition = lfirst(cell);
 
-		if (index_remove(definition, false))
+		if (!definition->by_name && index_remove(definition, false))
 			ereport(NOTICE,
 					errmsg("drop of \"%s\" removes cached %s \"%s\"", name,
 						   definition->kind == KIND_QUERY ? "query" : "table", definition->name));

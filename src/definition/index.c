@@ -175,7 +175,7 @@ add_table(Filing *filing, Oid relation)
 static void
 file(const Definition *definition, const Analysis *analysis, TransactionId creator)
 {
-	Filing filing = {.broken = analysis->canon->refusal};
+	Filing filing = {.broken = analysis->canon->refusal, .storage = definition->storage};
 
 	add_relations(&filing, query_range_table(analysis->parsed.query, RTE_RELATION), NAMED);
 	add_relations(&filing, analysis->range_table, READ);

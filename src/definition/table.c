@@ -29,6 +29,9 @@ enum
 	COLUMN_KIND,
 	COLUMN_MAX_STALENESS,
 	COLUMN_FOR_ROLE,
+	COLUMN_STORAGE,
+	COLUMN_BY_NAME,
+	COLUMN_LAZY,
 	COLUMN_COUNT
 };
 
@@ -39,6 +42,10 @@ static const char *const kind_names[] = {[KIND_QUERY] = "query",
 										 [KIND_VIEW] = "view",
 										 [KIND_TABLE] = "table",
 										 [KIND_COLUMNS] = "columns"};
+
+const char *const storage_names[] = {[STORAGE_MEMORY] = "memory",
+									 [STORAGE_MEMORY_AND_DISK] = "memory_and_disk",
+									 [STORAGE_DISK] = "disk"};
 
 static Oid
 relation_of_extension(const char *name)
@@ -94,6 +101,10 @@ from_row(HeapTuple row, Relation table)
 		.generalize = DatumGetBool(values[COLUMN_GENERALIZE]),
 		.kind = number_of_name(values[COLUMN_KIND], nulls[COLUMN_KIND], kind_names,
 							   lengthof(kind_names)),
+		.storage = number_of_name(values[COLUMN_STORAGE], nulls[COLUMN_STORAGE], storage_names,
+								  STORAGE_COUNT),
+		.by_name = DatumGetBool(values[COLUMN_BY_NAME]),
+		.lazy = DatumGetBool(values[COLUMN_LAZY]),
 		.row = row->t_self,
 	};
 	if (!nulls[COLUMN_MAX_STALENESS] && !nulls[COLUMN_FOR_ROLE])
@@ -120,6 +131,9 @@ to_row(const Definition *definition, Relation table)
 		[COLUMN_KIND] = CStringGetTextDatum(kind_names[definition->kind]),
 		[COLUMN_MAX_STALENESS] = PointerGetDatum(definition->max_staleness),
 		[COLUMN_FOR_ROLE] = is_exact ? 0 : CStringGetTextDatum(definition->for_role),
+		[COLUMN_STORAGE] = CStringGetTextDatum(storage_names[definition->storage]),
+		[COLUMN_BY_NAME] = BoolGetDatum(definition->by_name),
+		[COLUMN_LAZY] = BoolGetDatum(definition->lazy),
 	};
 
 	return heap_form_tuple(RelationGetDescr(table), values, nulls);

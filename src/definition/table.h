@@ -37,8 +37,13 @@ typedef struct Definition
 	DefinitionKind kind;
 	Interval *max_staleness; /* these two are NULL unless its results may be old */
 	char *for_role;
+	Storage storage;
+	bool by_name;
+	bool lazy;
 	ItemPointerData row;
 } Definition;
+
+extern const char *const storage_names[STORAGE_COUNT];
 
 /* Invalid if the extension is not installed in this database. */
 extern Oid definitions_relation(void);

@@ -8,7 +8,9 @@
 
 #include "canon/input.h"
 #include "common/guard.h"
+#include "common/settings.h"
 #include "compat.h"
+#include "planner/auto.h"
 #include "planner/compute.h"
 #include "planner/execution.h"
 #include "planner/parts.h"
@@ -155,6 +157,8 @@ choose_for_whole(Execution *execution, Statement *statement)
 		return NULL;
 
 	lookup_search(lookup, query->snapshot);
+	if (is_miss(feed->outcome) && !only_explains && is_automatic(lookup->entry_key.definition))
+		auto_note_miss(lookup->entry_key.definition, execution->original, query->sourceText);
 	if (is_miss(feed->outcome) && !only_explains &&
 		turn_take(lookup, statement->range_table, query->snapshot, &standing))
 	{
@@ -364,11 +368,17 @@ void
 execution_run(QueryDesc *query, ScanDirection direction, uint64 count RUN_ONCE_PARAMETER)
 {
 	Execution *execution = execution_of(query);
+	TimestampTz started;
 
 	if (unlikely(execution != NULL))
 		before_run(execution, count == 0 && ScanDirectionIsForward(direction));
 	activity++;
+	started = unlikely(cachemgr.automatic) && execution == NULL && query->operation == CMD_SELECT
+				  ? GetCurrentTimestamp()
+				  : 0;
 	next_run(query, direction, count RUN_ONCE(once));
+	if (unlikely(started != 0))
+		auto_note_duration(query->plannedstmt, query->sourceText, GetCurrentTimestamp() - started);
 }
 
 void

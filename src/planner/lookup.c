@@ -15,6 +15,7 @@
 #include "planner/bindings.h"
 #include "planner/lookup.h"
 #include "scan/tally.h"
+#include "store/chunks.h"
 
 Outcome
 session_bypass(Snapshot snapshot)
@@ -152,7 +153,9 @@ lookup_search(Lookup *lookup, Snapshot snapshot)
 	lookup->feed.outcome = outcome_of_validity(validity);
 	if (validity == VALIDITY_CHANGED)
 		note_stale(lookup, pin->entry);
-	if (validity == VALIDITY_OK)
+	if (validity == VALIDITY_OK && !store_verify(pin))
+		lookup->feed.outcome = MISS_ABSENT;
+	if (lookup->feed.outcome == OUTCOME_HIT)
 		lookup->feed.pin = pin;
 	else
 		store_unpin(pin);

@@ -11,6 +11,7 @@
 #include "common/hash.h"
 #include "common/settings.h"
 #include "definition/index.h"
+#include "planner/auto.h"
 #include "planner/cheap.h"
 #include "planner/paths.h"
 #include "planner/plan.h"
@@ -171,18 +172,21 @@ plan_statement(Query *query, const char *text, int options, ParamListInfo parame
 {
 	List *functions;
 	PlannedStmt *plan;
+	bool is_wanted;
 
 	if ((query->commandType != CMD_SELECT && query->commandType != CMD_INSERT) ||
 		!cachemgr.enabled || cachemgr.max_memory_kb == 0 || RecoveryInProgress() || IsBinaryUpgrade)
 		return plan_plainly(query, text, options, parameters);
 
 	index_update(IF_DUE);
-	if (!registry_gate_open(GATE_OF_ANY_QUERY))
+	is_wanted = unlikely(cachemgr.automatic) && auto_wants(query, text);
+	if (!is_wanted && !registry_gate_open(GATE_OF_ANY_QUERY))
 		return plan_plainly(query, text, options, parameters);
 	if ((functions = query_range_table(query, RTE_FUNCTION)) != NIL &&
 		(plan = plan_expanded(query, functions, text, options, parameters)) != NULL)
 		return plan;
-	if (outline_has_prospects(query, registry_gate_open) && may_use_cache(query, text, options))
+	if ((is_wanted || outline_has_prospects(query, registry_gate_open)) &&
+		may_use_cache(query, text, options))
 		return plan_candidate(query, text, options, parameters);
 	return plan_plainly(query, text, options, parameters);
 }

@@ -7,6 +7,7 @@
 #include "canon/probes.h"
 #include "common/hash.h"
 #include "common/settings.h"
+#include "planner/auto.h"
 #include "planner/bindings.h"
 #include "planner/statement.h"
 
@@ -19,6 +20,8 @@ bool
 statement_is_current(const Statement *statement)
 {
 	return statement->role == GetUserId() &&
+		   (cachemgr.automatic || statement->key == NULL ||
+			!is_automatic(statement->whole.definition->id)) &&
 		   statement->index_version == pg_atomic_read_u64(&registry_database()->version) &&
 		   !validity_invalidated_since(&statement->catalog, statement->made);
 }
@@ -67,7 +70,7 @@ keep(Statement *statement, Query *query, const Matcher *matcher)
 }
 
 static Statement *
-match(Query *query, Matcher *matcher)
+match(Query *query, const char *automatic_text, Matcher *matcher)
 {
 	Statement found = {.role = GetUserId(),
 					   .index_version = pg_atomic_read_u64(&registry_database()->version),
@@ -77,7 +80,8 @@ match(Query *query, Matcher *matcher)
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	Statement *statement = NULL;
 
-	if (match_statement(query, matcher))
+	if (match_statement(query, matcher) ||
+		(automatic_text != NULL && auto_match(query, automatic_text, matcher)))
 	{
 		MemoryContextSwitchTo(caller);
 		statement = shelf_item_create(sizeof(Statement));
@@ -94,7 +98,7 @@ match(Query *query, Matcher *matcher)
 Statement *
 statement_match(Query *query)
 {
-	return match(query, &(Matcher){0});
+	return match(query, NULL, &(Matcher){0});
 }
 
 int
@@ -130,14 +134,15 @@ statement_for(Query *query, const char *text, ParamListInfo parameters)
 
 	if (statement != NULL)
 		return statement;
-	statement = match(query, &matcher);
+	statement = match(query, auto_wants(query, text) ? text : NULL, &matcher);
 	if (statement != NULL && !matcher.incomplete)
 		shelf_put(&remembered, shelf_key(query, text), &statement->item,
 				  statement_shelf_capacity());
 
 	/* A plan for these values alone can also use a definition that has them as literals. */
-	if ((statement == NULL || statement->key == NULL) && parameters != NULL &&
-		parameters->numParams > 0)
+	if ((statement == NULL || statement->key == NULL ||
+		 is_automatic(statement->whole.definition->id)) &&
+		parameters != NULL && parameters->numParams > 0)
 	{
 		Query *bound = (Query *) bind_parameters((Node *) query, parameters, true);
 		Statement *literal = equal(bound, query) ? NULL : statement_match(bound);
@@ -151,5 +156,5 @@ statement_for(Query *query, const char *text, ParamListInfo parameters)
 Statement *
 statement_for_fill(Query *query, DefinitionId filling)
 {
-	return match(query, &(Matcher){.filling = &filling});
+	return match(query, NULL, &(Matcher){.filling = &filling});
 }

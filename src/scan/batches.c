@@ -14,14 +14,17 @@ batches_create(Stage *stage, const int *stored_as, int skippable, ScanCounts *co
 		decoder_create(stage->node.ss.ss_ScanTupleSlot->tts_tupleDescriptor->natts, stored_as),
 		batch_filter_create(stage->evaluator, list_truncate(list_copy(conditions), skippable),
 							stored_as),
-		counts, .holds = palloc0(list_length(conditions))};
+		counts,
+		chunks_create(),
+		.holds = palloc0(list_length(conditions))};
 	return scan;
 }
 
 void
-batches_open(BatchScan *scan, const Chunk *chunks)
+batches_open(BatchScan *scan, const Pin *pin)
 {
-	scan->chunk = chunks;
+	chunks_rewind(&scan->chunks, pin);
+	scan->batch = NULL;
 	scan->chunk_start = scan->next_row = scan->end_row = 0;
 	scan->state = BATCH_UNOPENED;
 }
@@ -48,14 +51,15 @@ batches_next(BatchScan *scan, Rows *window)
 {
 	while (scan->next_row < scan->end_row)
 	{
-		const Batch *batch = (const Batch *) scan->chunk->data;
+		const Batch *batch = scan->batch =
+			scan->batch != NULL ? scan->batch : chunks_next(&scan->chunks);
 		int64 end = Min(scan->chunk_start + batch->nrows, scan->end_row);
 		int first = (int) (scan->next_row - scan->chunk_start);
 
 		if (scan->next_row >= end)
 		{
 			scan->chunk_start += batch->nrows;
-			scan->chunk = scan->chunk->next;
+			scan->batch = NULL;
 			scan->state = BATCH_UNOPENED;
 			continue;
 		}

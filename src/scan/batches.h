@@ -3,7 +3,7 @@
 #define CACHEMGR_BATCHES_H
 
 #include "scan/stage.h"
-#include "store/store.h"
+#include "store/chunks.h"
 #include "vector/decode.h"
 
 typedef struct ScanCounts
@@ -21,7 +21,8 @@ typedef struct BatchScan
 	ScanCounts *counts;
 
 	/* Rows count through all of an entry's batches. */
-	const Chunk *chunk;
+	ChunkReader chunks;
+	const Batch *batch; /* NULL until it is needed */
 	int64 chunk_start;
 	enum
 	{
@@ -38,7 +39,7 @@ typedef struct BatchScan
 extern BatchScan *batches_create(Stage *stage, const int *stored_as, int skippable,
 								 ScanCounts *counts);
 
-extern void batches_open(BatchScan *scan, const Chunk *chunks);
+extern void batches_open(BatchScan *scan, const Pin *pin);
 
 /* The rows to read next, which come after any that have been. */
 static inline void

@@ -67,7 +67,7 @@ position(CacheScanState *state)
 									stored_columns(state));
 		MemoryContextSwitchTo(caller);
 	}
-	rows_rewind(&state->reader, state->feed->pin->entry);
+	rows_rewind(&state->reader, state->feed->pin);
 	state->positioned = true;
 }
 
@@ -117,7 +117,7 @@ execute(CustomScanState *node)
 	if (unlikely(feed->may_send))
 	{
 		feed->may_send = false;
-		if (send_entry(feed->pin->entry, feed->key, node->ss.ss_ScanTupleSlot->tts_tupleDescriptor))
+		if (send_entry(feed->pin, feed->key, node->ss.ss_ScanTupleSlot->tts_tupleDescriptor))
 		{
 			node->ss.ps.state->es_processed = feed->pin->entry->rows;
 			if (node->ss.ps.instrument != NULL)
@@ -178,7 +178,7 @@ explain(CustomScanState *node, List *ancestors, ExplainState *out)
 static void
 rewind_part(CacheScanState *state)
 {
-	batches_open(state->batches, state->feed->pin->entry->chunks);
+	batches_open(state->batches, state->feed->pin);
 	batches_choose(state->batches, 0, state->feed->pin->entry->rows);
 }
 

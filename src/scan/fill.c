@@ -12,6 +12,7 @@
 #include "scan/fill.h"
 #include "scan/outcome.h"
 #include "store/admission.h"
+#include "store/chunks.h"
 
 struct Fill
 {

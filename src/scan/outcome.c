@@ -11,7 +11,8 @@ static const char *const reasons[] = {
 	[MISS_ABSENT] = "there is no entry yet for these parameters and settings",
 	[MISS_STALE] = "the data or the schema changed since the entry was filled",
 	[MISS_NEVER_REUSED] = "its entries are not being reused, so only a repeated request fills one",
-	[MISS_NO_ROOM] = "the result did not fit in cachemgr.max_memory, or could not be computed",
+	[MISS_NO_ROOM] =
+		"the result did not fit in cachemgr.max_memory or max_disk, or could not be computed",
 	[MISS_COSTLY_FILL] =
 		"filling the entry would cost far more than this query; refresh_query fills it",
 	[MISS_FILL_FAILED] = "the definition could not be computed on this reader's behalf",

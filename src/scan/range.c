@@ -3,6 +3,7 @@
 #include "common/hash.h"
 #include "scan/range.h"
 #include "store/admission.h"
+#include "store/chunks.h"
 
 /* Filling a range costs about as much as reading it from the heap this many times. */
 #define FILL_COST 3
@@ -167,6 +168,11 @@ range_visit(CachedTable *table, uint32 number)
 	if (visit.ngood < visit.npages && table->view.entry != NULL && table->may_fill &&
 		(visit.pin == NULL || is_worth_refilling(table, &visit)))
 		range_fill_unless_claimed(table, &visit);
+	if (visit.ngood > 0 && !store_verify(visit.pin))
+	{
+		visit.ngood = 0;
+		visit.was_filled = false;
+	}
 	if (visit.ngood > 0)
 		store_note_use(visit.pin->entry);
 	if (visit.ngood * 2 > visit.npages && !visit.was_filled && !range_of(&visit)->was_used)

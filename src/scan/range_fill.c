@@ -2,8 +2,10 @@
 #include "postgres.h"
 
 #include "utils/rel.h"
+#include "utils/timestamp.h"
 
 #include "scan/range.h"
+#include "store/chunks.h"
 
 typedef struct RangeFill
 {
@@ -94,7 +96,8 @@ range_fill(CachedTable *table, RangeVisit *visit)
 	Entry model = {.kind = ENTRY_RANGE,
 				   .ncolumns = whole->ncolumns,
 				   .extra_size = offsetof(Range, starts) + (visit->npages + 1) * sizeof(uint32),
-				   .is_requested = table->is_requested};
+				   .is_requested = table->is_requested,
+				   .storage = whole->storage};
 	RangeKey key;
 	Range *range;
 
@@ -118,6 +121,7 @@ range_fill(CachedTable *table, RangeVisit *visit)
 		return false;
 	}
 
+	fill.pin->entry->fill_microseconds = GetCurrentTimestamp() - fill.pin->entry->begun_at;
 	store_publish(fill.pin, whole);
 	if (visit->pin != NULL)
 		store_unpin(visit->pin);

@@ -3,13 +3,13 @@
 #define CACHEMGR_ROWS_H
 
 #include "columnar/batch.h"
-#include "store/store.h"
+#include "store/chunks.h"
 
 typedef struct RowReader
 {
 	BatchReader *batch;
 	bool in_batch;
-	const Chunk *next;
+	ChunkReader chunks;
 	int64 batches_read;
 } RowReader;
 
@@ -17,14 +17,14 @@ typedef struct RowReader
 static inline RowReader
 rows_create(int ncolumns, const int *columns)
 {
-	return (RowReader){.batch = batch_reader_create(ncolumns, columns)};
+	return (RowReader){.batch = batch_reader_create(ncolumns, columns), .chunks = chunks_create()};
 }
 
 static inline void
-rows_rewind(RowReader *reader, const Entry *entry)
+rows_rewind(RowReader *reader, const Pin *pin)
 {
 	reader->in_batch = false;
-	reader->next = entry->chunks;
+	chunks_rewind(&reader->chunks, pin);
 }
 
 /* The values stay valid until the next call. */
@@ -36,10 +36,8 @@ rows_next(RowReader *reader, Datum *values, bool *nulls)
 		const Batch *batch;
 
 		reader->in_batch = false;
-		if (reader->next == NULL)
+		if ((batch = chunks_next(&reader->chunks)) == NULL)
 			return false;
-		batch = (const Batch *) reader->next->data;
-		reader->next = reader->next->next;
 		batch_reader_open(reader->batch, batch);
 		reader->in_batch = true;
 		reader->batches_read++;

@@ -146,7 +146,7 @@ encode_row(StringInfo out, int ncolumns, FmgrInfo *functions, const Datum *value
 /* Sends the rows, and keeps their bytes in `copy` for as long as they fit. Returns whether all did.
  */
 static bool
-encode_and_send(const Entry *entry, const QueryKey *key, TupleDesc row, Pin *copy)
+encode_and_send(const Pin *pin, const QueryKey *key, TupleDesc row, Pin *copy)
 {
 	MemoryContext per_row =
 		AllocSetContextCreate(CurrentMemoryContext, "cachemgr encoding", ALLOCSET_DEFAULT_SIZES);
@@ -159,7 +159,7 @@ encode_and_send(const Entry *entry, const QueryKey *key, TupleDesc row, Pin *cop
 	StringInfoData out;
 
 	initStringInfo(&out);
-	rows_rewind(&reader, entry);
+	rows_rewind(&reader, pin);
 	while (more)
 	{
 		while (out.len < CHUNK_TARGET && (more = rows_next(&reader, values, nulls)))
@@ -179,8 +179,9 @@ encode_and_send(const Entry *entry, const QueryKey *key, TupleDesc row, Pin *cop
 }
 
 bool
-send_entry(Entry *entry, const QueryKey *key, TupleDesc row)
+send_entry(const Pin *pin, const QueryKey *key, TupleDesc row)
 {
+	Entry *entry = pin->entry;
 	Entry model = {.kind = ENTRY_WIRE_COPY, .key = copy_key(entry, key, row)};
 	Pin *copy = store_find(&model.key);
 
@@ -192,7 +193,7 @@ send_entry(Entry *entry, const QueryKey *key, TupleDesc row)
 		store_unpin(copy);
 		return true;
 	}
-	if (!key->printable || admission_request(&model.key) != ADMIT_PROVEN)
+	if (!key->printable || entry->disk_bytes > 0 || admission_request(&model.key) != ADMIT_PROVEN)
 		return false;
 
 	/* Output functions must know every enum label and row type that the filler knew. */
@@ -202,7 +203,7 @@ send_entry(Entry *entry, const QueryKey *key, TupleDesc row)
 		admission_hold_back(&model.key);
 		return false;
 	}
-	if (encode_and_send(entry, key, row, copy))
+	if (encode_and_send(pin, key, row, copy))
 		store_publish(copy, entry);
 	else
 		admission_hold_back(&model.key);

@@ -12,6 +12,6 @@
  * For the active portal's own query, once the row description is out. Returns false, having sent
  * nothing, if the rows should take the ordinary way.
  */
-extern bool send_entry(Entry *entry, const QueryKey *key, TupleDesc row);
+extern bool send_entry(const Pin *pin, const QueryKey *key, TupleDesc row);
 
 #endif

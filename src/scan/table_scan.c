@@ -179,7 +179,7 @@ next_range(TableScan *scan)
 	else if (scan->range.ngood > 0 && !scan->has_hit && !scan->table->view.is_new)
 		note_outcome(scan, OUTCOME_HIT);
 	if (scan->range.ngood > 0)
-		batches_open(scan->batches, scan->range.pin->entry->chunks);
+		batches_open(scan->batches, scan->range.pin);
 	return true;
 }
 
@@ -285,7 +285,7 @@ rewind_scan(Stage *stage)
 	if (scan->pages != NULL)
 		page_close(scan->pages);
 	if (scan->batches != NULL)
-		batches_open(scan->batches, NULL);
+		batches_choose(scan->batches, 0, 0);
 	scan->range = (RangeVisit){0};
 	scan->next_range = scan->next_page = scan->heap_end = 0;
 }

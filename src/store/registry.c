@@ -377,6 +377,12 @@ registry_file(DefinitionId id, const char *name, const Filing *filing, Transacti
 }
 
 void
+registry_add_unfiled(DefinitionId id, const char *name)
+{
+	unlock(lock_or_create(id, name));
+}
+
+void
 registry_note_blocked(DefinitionId id, const char *name)
 {
 	Record *record = lock_or_create(id, name);
@@ -394,7 +400,8 @@ registry_forget(Oid database, DefinitionId id)
 		return;
 	unfile(record);
 	dshash_delete_entry(table(RECORDS), record);
-	pg_atomic_fetch_add_u64(&database_index(database)->version, 1);
+	if (!is_automatic(id))
+		pg_atomic_fetch_add_u64(&database_index(database)->version, 1);
 }
 
 void
@@ -422,7 +429,7 @@ registry_ages(Oid database, int *count)
 		Filing filing;
 		DefinitionAge age = {(DefinitionId) record->key.value, record->creator, record->blocked_at};
 
-		if (record->key.database != database)
+		if (record->key.database != database || is_automatic(age.id))
 			continue;
 		filing = unpack(record);
 		age.outdated = !filing.settled || validity_changed(&filing.dependencies);
@@ -452,6 +459,28 @@ registry_status(DefinitionId id, DefinitionStatus *status)
 	status->last_miss = (int) pg_atomic_read_u32(&record->last_miss);
 	unlock(record);
 	return true;
+}
+
+Storage
+registry_storage(DefinitionId id)
+{
+	Record *record = lock_record(MyDatabaseId, id, false);
+	Storage storage = record != NULL ? record->filing.storage : STORAGE_MEMORY;
+
+	if (record != NULL)
+		unlock(record);
+	return storage;
+}
+
+bool
+registry_has_hits(Oid database, DefinitionId id)
+{
+	Record *record = lock_record(database, id, false);
+	bool has_hits = record != NULL && pg_atomic_read_u64(&record->last_hit) != 0;
+
+	if (record != NULL)
+		unlock(record);
+	return has_hits;
 }
 
 Estimates

@@ -16,6 +16,12 @@
 
 typedef int64 DefinitionId;
 
+static inline bool
+is_automatic(DefinitionId id)
+{
+	return id < 0;
+}
+
 /* How far a database's part of the registry has been brought up to date. */
 typedef struct DatabaseIndex
 {
@@ -25,6 +31,14 @@ typedef struct DatabaseIndex
 	pg_atomic_uint64 version;  /* changes with its contents */
 } DatabaseIndex;
 
+typedef enum Storage
+{
+	STORAGE_MEMORY,
+	STORAGE_MEMORY_AND_DISK,
+	STORAGE_DISK,
+	STORAGE_COUNT
+} Storage;
+
 /* The outcome of analysing a definition. */
 typedef struct Filing
 {
@@ -33,6 +47,7 @@ typedef struct Filing
 	Dependencies dependencies; /* it must be analysed again when these change */
 	const char *broken;		   /* why it does not analyse, or NULL */
 	bool settled;			   /* the dependencies' generations can be trusted */
+	Storage storage;
 } Filing;
 
 /* What the planner knows about a definition's results before it looks for one. */
@@ -71,6 +86,7 @@ extern DatabaseIndex *registry_database(void);
 /* Adds the definition or replaces its filing. `creator` is its row's writer while uncommitted. */
 extern void registry_file(DefinitionId id, const char *name, const Filing *filing,
 						  TransactionId creator);
+extern void registry_add_unfiled(DefinitionId id, const char *name);
 extern void registry_note_blocked(DefinitionId id, const char *name);
 extern void registry_forget(Oid database, DefinitionId id);
 extern void registry_forget_database(Oid database);
@@ -83,6 +99,8 @@ extern int registry_find(uint64 probe, int limit, Hashes *found);
 
 extern DefinitionAge *registry_ages(Oid database, int *count);
 extern bool registry_status(DefinitionId id, DefinitionStatus *status);
+extern Storage registry_storage(DefinitionId id);
+extern bool registry_has_hits(Oid database, DefinitionId id);
 extern Estimates registry_estimates(DefinitionId id);
 extern void registry_set_estimates(DefinitionId id, Estimates estimates);
 

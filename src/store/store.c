@@ -1,8 +1,3 @@
-/*
- * Locking: the queue lock is held exclusively to publish or remove an entry, and covers the queues
- * and the lists of copies. A bucket's lock is taken after it. A lookup takes only the bucket's, in
- * shared mode. Memory is freed, and the registry told, with neither held.
- */
 #include "postgres.h"
 
 #include "access/xact.h"
@@ -15,34 +10,16 @@
 #include "common/hash.h"
 #include "store/arena.h"
 #include "store/claims.h"
+#include "store/internal.h"
 #include "store/store.h"
 
-#define BUCKET_LOCKS 64
 #define BYTES_PER_BUCKET 2048
-
-/* How many entries eviction passes over before it takes one that has been hit lately. */
-#define SWEEP_LIMIT 1024
 
 #define MAX_IN_USE 4096
 #define IN_USE_MICROSECONDS (10 * USECS_PER_MINUTE)
 #define USE_PRECISION_MICROSECONDS (100 * 1000)
-#define TABLE_IN_USE_MICROSECONDS (60 * USECS_PER_SEC)
 
-typedef struct SharedStore
-{
-	LWLockPadded bucket_locks[BUCKET_LOCKS];
-	LWLock queue_lock;
-	int tranche;
-	pg_atomic_uint64 next_serial;
-	dlist_head queues[STANDING_COUNT];
-	dlist_head in_use;
-	int in_use_count;
-	int tables;
-	uint64 bucket_mask;
-	Entry *buckets[FLEXIBLE_ARRAY_MEMBER];
-} SharedStore;
-
-static SharedStore *shared;
+SharedStore *shared_store;
 static dlist_head pins = DLIST_STATIC_INIT(pins);
 
 static Size
@@ -62,21 +39,21 @@ store_shmem_init(void)
 {
 	bool found;
 
-	shared = ShmemInitStruct("cachemgr store", store_shmem_size(), &found);
+	shared_store = ShmemInitStruct("cachemgr store", store_shmem_size(), &found);
 	if (!found)
 	{
-		memset(shared, 0, store_shmem_size());
-		shared->tranche = LWLockNewTrancheId();
+		memset(shared_store, 0, store_shmem_size());
+		shared_store->tranche = LWLockNewTrancheId();
 		for (int i = 0; i < BUCKET_LOCKS; i++)
-			LWLockInitialize(&shared->bucket_locks[i].lock, shared->tranche);
-		LWLockInitialize(&shared->queue_lock, shared->tranche);
-		pg_atomic_init_u64(&shared->next_serial, 1);
+			LWLockInitialize(&shared_store->bucket_locks[i].lock, shared_store->tranche);
+		LWLockInitialize(&shared_store->queue_lock, shared_store->tranche);
+		pg_atomic_init_u64(&shared_store->next_serial, 1);
 		for (int standing = 0; standing < STANDING_COUNT; standing++)
-			dlist_init(&shared->queues[standing]);
-		dlist_init(&shared->in_use);
-		shared->bucket_mask = bucket_count() - 1;
+			dlist_init(&shared_store->queues[standing]);
+		dlist_init(&shared_store->in_use);
+		shared_store->bucket_mask = bucket_count() - 1;
 	}
-	LWLockRegisterTranche(shared->tranche, "CachemgrStore");
+	LWLockRegisterTranche(shared_store->tranche, "CachemgrStore");
 }
 
 static void
@@ -84,11 +61,7 @@ drop_reference(Entry *entry)
 {
 	if (pg_atomic_sub_fetch_u32(&entry->references, 1) > 0)
 		return;
-	for (Chunk *chunk = entry->chunks, *next; chunk != NULL; chunk = next)
-	{
-		next = chunk->next;
-		arena_free(chunk, offsetof(Chunk, data) + chunk->size);
-	}
+	chunks_free(entry);
 	arena_free(entry, entry->header_size);
 }
 
@@ -124,6 +97,7 @@ empty_pin(void)
 	arena_attach();
 	pin->entry = NULL;
 	pin->claim = 0;
+	pin->only_chunk = NULL;
 	pin->owner = CurrentResourceOwner;
 	pin->callback.func = unpin_callback;
 	pin->callback.arg = pin;
@@ -159,19 +133,19 @@ store_at_resource_release(ResourceReleasePhase phase, bool commit, bool top, voi
 static inline uint64
 bucket_of(const EntryKey *key)
 {
-	return hash_mix(key->hash, key->definition) & shared->bucket_mask;
+	return hash_mix(key->hash, key->definition) & shared_store->bucket_mask;
 }
 
 static inline LWLock *
 bucket_lock(uint64 bucket)
 {
-	return &shared->bucket_locks[bucket % BUCKET_LOCKS].lock;
+	return &shared_store->bucket_locks[bucket % BUCKET_LOCKS].lock;
 }
 
 static Entry *
 search_bucket(uint64 bucket, const EntryKey *key)
 {
-	Entry *entry = shared->buckets[bucket];
+	Entry *entry = shared_store->buckets[bucket];
 
 	while (entry != NULL &&
 		   !(entry->key.hash == key->hash && entry->key.definition == key->definition &&
@@ -230,9 +204,9 @@ set_in_use(Entry *entry, bool is_in_use)
 	if (entry->is_in_use == is_in_use)
 		return;
 	entry->is_in_use = is_in_use;
-	shared->in_use_count += is_in_use ? 1 : -1;
+	shared_store->in_use_count += is_in_use ? 1 : -1;
 	if (is_in_use)
-		dlist_push_tail(&shared->in_use, &entry->in_use);
+		dlist_push_tail(&shared_store->in_use, &entry->in_use);
 	else
 		dlist_delete(&entry->in_use);
 }
@@ -245,15 +219,14 @@ store_note_hit(Entry *entry)
 	store_note_use(entry);
 	if (now - entry->used_at < USE_PRECISION_MICROSECONDS)
 		return;
-	entry->use_interval =
-		entry->used_at != 0 ? Min(now - entry->used_at, TABLE_IN_USE_MICROSECONDS) : 0;
+	entry->use_interval = entry->used_at != 0 ? Min(now - entry->used_at, LATELY_MICROSECONDS) : 0;
 	entry->used_at = now;
 
-	if (entry->is_in_use || shared->in_use_count >= MAX_IN_USE ||
-		!LWLockConditionalAcquire(&shared->queue_lock, LW_EXCLUSIVE))
+	if (entry->is_in_use || shared_store->in_use_count >= MAX_IN_USE ||
+		!LWLockConditionalAcquire(&shared_store->queue_lock, LW_EXCLUSIVE))
 		return;
 	set_in_use(entry, entry->published);
-	LWLockRelease(&shared->queue_lock);
+	LWLockRelease(&shared_store->queue_lock);
 }
 
 void
@@ -261,10 +234,10 @@ store_survey_in_use(void (*look)(Entry *, void *), void *argument, TimestampTz n
 {
 	dlist_mutable_iter iter;
 
-	if (shared->in_use_count == 0)
+	if (shared_store->in_use_count == 0)
 		return;
-	LWLockAcquire(&shared->queue_lock, LW_EXCLUSIVE);
-	dlist_foreach_modify(iter, &shared->in_use)
+	LWLockAcquire(&shared_store->queue_lock, LW_EXCLUSIVE);
+	dlist_foreach_modify(iter, &shared_store->in_use)
 	{
 		Entry *entry = dlist_container(Entry, in_use, iter.cur);
 
@@ -273,7 +246,7 @@ store_survey_in_use(void (*look)(Entry *, void *), void *argument, TimestampTz n
 		else
 			look(entry, argument);
 	}
-	LWLockRelease(&shared->queue_lock);
+	LWLockRelease(&shared_store->queue_lock);
 }
 
 List *
@@ -282,19 +255,19 @@ store_pin_in_use(void)
 	List *pinned = NIL;
 	dlist_iter iter;
 
-	LWLockAcquire(&shared->queue_lock, LW_SHARED);
-	dlist_foreach(iter, &shared->in_use)
+	LWLockAcquire(&shared_store->queue_lock, LW_SHARED);
+	dlist_foreach(iter, &shared_store->in_use)
 		if (dlist_container(Entry, in_use, iter.cur)->database == MyDatabaseId)
 			pinned = lappend(pinned,
 							 take_reference(empty_pin(), dlist_container(Entry, in_use, iter.cur)));
-	LWLockRelease(&shared->queue_lock);
+	LWLockRelease(&shared_store->queue_lock);
 	return pinned;
 }
 
 bool
 store_has_tables(void)
 {
-	return shared->tables > 0;
+	return shared_store->tables > 0;
 }
 
 bool
@@ -318,25 +291,24 @@ store_pin_all(const DefinitionId *only)
 	List *pinned = NIL;
 	dlist_iter iter;
 
-	LWLockAcquire(&shared->queue_lock, LW_SHARED);
+	LWLockAcquire(&shared_store->queue_lock, LW_SHARED);
 	for (Standing standing = 0; standing < STANDING_COUNT; standing++)
-		dlist_foreach(iter, &shared->queues[standing])
+		dlist_foreach(iter, &shared_store->queues[standing])
 		{
 			Entry *entry = dlist_container(Entry, in_queue, iter.cur);
 
 			if (entry->database == MyDatabaseId && (!only || entry->key.definition == *only))
 				pinned = lappend(pinned, take_reference(empty_pin(), entry));
 		}
-	LWLockRelease(&shared->queue_lock);
+	LWLockRelease(&shared_store->queue_lock);
 	return pinned;
 }
 
-/* Moves a published entry and its copies to `removed`, which takes over the store's references. */
-static void
-unpublish(Entry *entry, dlist_head *removed)
+void
+store_unpublish(Entry *entry, dlist_head *removed)
 {
 	uint64 bucket = bucket_of(&entry->key);
-	Entry **link = &shared->buckets[bucket];
+	Entry **link = &shared_store->buckets[bucket];
 
 	LWLockAcquire(bucket_lock(bucket), LW_EXCLUSIVE);
 	while (*link != entry)
@@ -345,108 +317,22 @@ unpublish(Entry *entry, dlist_head *removed)
 	LWLockRelease(bucket_lock(bucket));
 
 	entry->published = false;
-	shared->tables -= entry->kind == ENTRY_TABLE;
+	shared_store->tables -= entry->kind == ENTRY_TABLE;
 	set_in_use(entry, false);
 	if (entry->original != NULL)
 		dlist_delete(&entry->in_original);
 	while (!dlist_is_empty(&entry->copies))
-		unpublish(dlist_head_element(Entry, in_original, &entry->copies), removed);
+		store_unpublish(dlist_head_element(Entry, in_original, &entry->copies), removed);
 	dlist_delete(&entry->in_queue);
 	dlist_push_tail(removed, &entry->in_queue);
 }
 
-static void
-unlock_queues_and_release(dlist_head *removed)
+void
+store_unlock_and_release(dlist_head *removed)
 {
-	LWLockRelease(&shared->queue_lock);
+	LWLockRelease(&shared_store->queue_lock);
 	while (!dlist_is_empty(removed))
 		drop_reference(dlist_container(Entry, in_queue, dlist_pop_head_node(removed)));
-}
-
-static void
-enqueue(Entry *entry, Standing standing)
-{
-	entry->standing = standing;
-	entry->used = false;
-	dlist_push_tail(&shared->queues[standing], &entry->in_queue);
-}
-
-/* Tables that take turns at evicting each other, or themselves, would be slower than the heap. */
-static bool
-is_spared(const Entry *entry, const Entry *evictor)
-{
-	const Entry *table = entry->kind == ENTRY_RANGE ? entry->original : entry;
-
-	return evictor->kind == ENTRY_RANGE && table->kind == ENTRY_TABLE &&
-		   (table->key.definition == evictor->key.definition ||
-			(!evictor->is_requested &&
-			 GetCurrentStatementStartTimestamp() - table->used_at < TABLE_IN_USE_MICROSECONDS)) &&
-		   !validity_changed(&table->dependencies);
-}
-
-/* The oldest entry that has not been hit since the last look at it; the others move up. */
-static Entry *
-sweep(Standing standing, const Entry *evictor)
-{
-	dlist_head *queue = &shared->queues[standing];
-	Entry *first_spared = NULL;
-
-	for (int passed = 0; !dlist_is_empty(queue); passed++)
-	{
-		Entry *entry = dlist_head_element(Entry, in_queue, queue);
-
-		if (is_spared(entry, evictor))
-		{
-			if (entry == first_spared && passed >= SWEEP_LIMIT)
-				break;
-			first_spared = first_spared ? first_spared : entry;
-		}
-		else if (!entry->used || store_is_stale(entry) ||
-				 (passed >= SWEEP_LIMIT && standing != STANDING_UNPROVEN))
-			return entry;
-		dlist_delete(&entry->in_queue);
-		enqueue(entry, standing == STANDING_UNPROVEN ? STANDING_PROVEN : standing);
-	}
-	return NULL;
-}
-
-static bool
-evict_one(const Entry *evictor)
-{
-	dlist_head removed = DLIST_STATIC_INIT(removed);
-	Entry *victim = NULL;
-	Entry gone;
-
-	if (evictor->standing == STANDING_ENCODED)
-		return false;
-	LWLockAcquire(&shared->queue_lock, LW_EXCLUSIVE);
-	for (Standing standing = 0; victim == NULL && standing <= evictor->standing; standing++)
-		victim = sweep(standing, evictor);
-	if (victim != NULL)
-	{
-		gone = *victim;
-		unpublish(victim, &removed);
-	}
-	unlock_queues_and_release(&removed);
-
-	if (victim != NULL && gone.standing != STANDING_ENCODED)
-	{
-		counters_add(COUNTER_EVICTIONS);
-		registry_count(gone.database, gone.key.definition, COUNTER_EVICTIONS);
-	}
-	return victim != NULL;
-}
-
-static void *
-allocate(Size size, const Entry *entry)
-{
-	void *block;
-
-	if (entry->bytes + arena_round(size) > arena_capacity())
-		return NULL;
-	while ((block = arena_allocate(size)) == NULL && evict_one(entry))
-		CHECK_FOR_INTERRUPTS();
-	return block;
 }
 
 /* Copies into the header's tail, or zeroes it. */
@@ -486,9 +372,14 @@ store_begin(const Entry *model, Standing standing)
 					.ncolumns = model->ncolumns,
 					.begun_at = GetCurrentTimestamp(),
 					.header_size = size,
-					.standing = standing};
+					.storage = model->kind == ENTRY_RESULT || model->kind == ENTRY_TABLE
+								   ? registry_storage(model->key.definition)
+								   : model->storage,
+					.standing = is_automatic(model->key.definition)
+									? Min(standing, STANDING_AUTOMATIC)
+									: standing};
 	Pin *pin = empty_pin();
-	Entry *entry = allocate(size, &header);
+	Entry *entry = room_for_header(&header);
 	char *tail;
 
 	if (entry == NULL)
@@ -509,23 +400,6 @@ store_begin(const Entry *model, Standing standing)
 	return take_reference(pin, entry);
 }
 
-bool
-store_append(Pin *pin, const void *data, Size size)
-{
-	Entry *entry = pin->entry;
-	Chunk *chunk = allocate(offsetof(Chunk, data) + size, entry);
-
-	if (chunk == NULL)
-		return false;
-	chunk->next = NULL;
-	chunk->size = size;
-	memcpy(chunk->data, data, size);
-	*entry->last_chunk = chunk;
-	entry->last_chunk = &chunk->next;
-	entry->bytes += arena_round(offsetof(Chunk, data) + size);
-	return true;
-}
-
 void
 store_publish(Pin *pin, Entry *original)
 {
@@ -533,27 +407,40 @@ store_publish(Pin *pin, Entry *original)
 	Entry *entry = pin->entry;
 	uint64 bucket = bucket_of(&entry->key);
 
-	LWLockAcquire(&shared->queue_lock, LW_EXCLUSIVE);
+	LWLockAcquire(&shared_store->queue_lock, LW_EXCLUSIVE);
 	if (original == NULL || original->published)
 	{
 		Entry *previous = search_bucket(bucket, &entry->key);
 
 		entry->published = true;
-		shared->tables += entry->kind == ENTRY_TABLE;
+		shared_store->tables += entry->kind == ENTRY_TABLE;
 		pg_atomic_fetch_add_u32(&entry->references, 1);
-		enqueue(entry, entry->standing);
+		entry->base_worth = shared_store->evicted_worth;
+		entry->standing = entry->disk_bytes > 0 ? STANDING_ON_DISK : entry->standing;
+		dlist_push_tail(&shared_store->queues[entry->standing], &entry->in_queue);
 		if ((entry->original = original) != NULL)
 			dlist_push_tail(&original->copies, &entry->in_original);
 
 		/* In front of its predecessor first, so that readers always find one of them. */
 		LWLockAcquire(bucket_lock(bucket), LW_EXCLUSIVE);
-		entry->next_in_bucket = shared->buckets[bucket];
-		shared->buckets[bucket] = entry;
+		entry->next_in_bucket = shared_store->buckets[bucket];
+		shared_store->buckets[bucket] = entry;
 		LWLockRelease(bucket_lock(bucket));
 		if (previous != NULL)
-			unpublish(previous, &removed);
+			store_unpublish(previous, &removed);
 	}
-	unlock_queues_and_release(&removed);
+	store_unlock_and_release(&removed);
+}
+
+void
+store_withdraw(Entry *entry)
+{
+	dlist_head removed = DLIST_STATIC_INIT(removed);
+
+	LWLockAcquire(&shared_store->queue_lock, LW_EXCLUSIVE);
+	if (entry->published)
+		store_unpublish(entry, &removed);
+	store_unlock_and_release(&removed);
 }
 
 void
@@ -578,7 +465,7 @@ store_report_stale(Entry *entry)
 uint64
 store_next_serial(void)
 {
-	return pg_atomic_fetch_add_u64(&shared->next_serial, 1);
+	return pg_atomic_fetch_add_u64(&shared_store->next_serial, 1);
 }
 
 void
@@ -588,9 +475,9 @@ store_remove(Oid database, const Hashes *definitions, uint64 before_serial)
 	Entry *doomed = NULL;
 	dlist_iter iter;
 
-	LWLockAcquire(&shared->queue_lock, LW_EXCLUSIVE);
-	for (Standing standing = STANDING_UNPROVEN; standing < STANDING_COUNT; standing++)
-		dlist_foreach(iter, &shared->queues[standing])
+	LWLockAcquire(&shared_store->queue_lock, LW_EXCLUSIVE);
+	for (Standing standing = STANDING_AUTOMATIC; standing < STANDING_COUNT; standing++)
+		dlist_foreach(iter, &shared_store->queues[standing])
 		{
 			Entry *entry = dlist_container(Entry, in_queue, iter.cur);
 
@@ -604,8 +491,8 @@ store_remove(Oid database, const Hashes *definitions, uint64 before_serial)
 		}
 	/* Each takes its ranges out of the same queues. */
 	for (; doomed != NULL; doomed = doomed->next_doomed)
-		unpublish(doomed, &removed);
-	unlock_queues_and_release(&removed);
+		store_unpublish(doomed, &removed);
+	store_unlock_and_release(&removed);
 }
 
 void

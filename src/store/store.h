@@ -11,6 +11,7 @@
 #include "lib/ilist.h"
 #include "utils/resowner.h"
 
+#include "store/disk.h"
 #include "store/registry.h"
 #include "validity/pages.h"
 
@@ -38,9 +39,11 @@ typedef struct EntryKey
 /* In the order of eviction. An entry may only evict those of its own standing or lower. */
 typedef enum Standing
 {
-	STANDING_ENCODED,  /* a copy of another entry's rows; evicts nothing */
+	STANDING_ENCODED, /* a copy of another entry's rows; evicts nothing */
+	STANDING_AUTOMATIC,
 	STANDING_UNPROVEN, /* nobody has asked for it twice */
 	STANDING_PROVEN,
+	STANDING_ON_DISK, /* once it is published */
 	STANDING_COUNT
 } Standing;
 
@@ -101,13 +104,16 @@ typedef struct Entry
 	int64 fill_microseconds;
 	Chunk *chunks;
 	Size bytes;
+	Size disk_bytes;
+	Storage storage; /* a range's model has its table's */
 
 	/* The rest is the store's. */
 	Size header_size;
 	Chunk **last_chunk;
 	pg_atomic_uint32 references;
 	pg_atomic_flag reported_stale;
-	volatile bool used; /* since eviction last looked at it */
+	volatile int uses;
+	volatile double base_worth;
 
 	volatile TimestampTz used_at; /* roughly */
 	int64 use_interval;			  /* between its last two uses */
@@ -129,6 +135,7 @@ typedef struct Pin
 {
 	Entry *entry;
 	uint64 claim;
+	const char *only_chunk; /* of an entry on disk, once it has been verified */
 	ResourceOwner owner;
 	dlist_node node;
 	MemoryContextCallback callback;
@@ -141,13 +148,7 @@ extern void store_at_resource_release(ResourceReleasePhase phase, bool commit, b
 extern Pin *store_find(const EntryKey *key);
 extern void store_unpin(Pin *pin);
 
-/* Writes only the first time, so that readers on other cores keep their copy of the line. */
-static inline void
-store_note_use(Entry *entry)
-{
-	if (!entry->used)
-		entry->used = true;
-}
+extern void store_note_use(Entry *entry);
 
 /* For a result or a table that a statement reads: the background worker then looks after it. */
 extern void store_note_hit(Entry *entry);
@@ -173,11 +174,8 @@ extern Pin *store_claim(const EntryKey *key, TimestampTz deadline);
 /* Pins every entry of this database, or of one definition if `only` is given. */
 extern List *store_pin_all(const DefinitionId *only);
 
-/* An unpublished entry like `model`, as far as its ncolumns. */
+/* An unpublished entry like `model`, as far as its ncolumns. NULL if there is no room. */
 extern Pin *store_begin(const Entry *model, Standing standing);
-
-/* This and store_begin give up, with false or NULL, when they may not evict enough. */
-extern bool store_append(Pin *pin, const void *data, Size size);
 
 /* Replaces any entry with the same key. A copy or a range goes when its original does. */
 extern void store_publish(Pin *pin, Entry *original);
@@ -189,6 +187,9 @@ extern void store_count_fill(const Entry *entry);
 extern void store_report_stale(Entry *entry);
 
 extern uint64 store_next_serial(void);
+
+/* Evicts until cachemgr.max_disk holds. */
+extern void store_trim_disk(void);
 
 /* Removes the entries started before a serial, of some definitions (sorted) or of all (NULL). */
 extern void store_remove(Oid database, const Hashes *definitions, uint64 before_serial);

@@ -31,11 +31,13 @@
 
 /* After a worker that could not start, or failed. */
 #define RETRY_MILLISECONDS 1000
+#define WARM_ATTEMPTS 5
 
 typedef struct SharedWorker
 {
 	pg_atomic_uint32 pid;
 	pg_atomic_uint64 held_off_until;
+	volatile Oid last_warmed;
 } SharedWorker;
 
 static SharedWorker *shared;
@@ -56,12 +58,14 @@ worker_shmem_init(void)
 		return;
 	pg_atomic_init_u32(&shared->pid, 0);
 	pg_atomic_init_u64(&shared->held_off_until, 0);
+	shared->last_warmed = InvalidOid;
 }
 
 static BackgroundWorker
-describe(const char *name, const char *function, int flags)
+describe(const char *name, const char *function)
 {
-	BackgroundWorker worker = {.bgw_flags = BGWORKER_SHMEM_ACCESS | flags,
+	BackgroundWorker worker = {.bgw_flags =
+								   BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
 							   .bgw_start_time = BgWorkerStart_RecoveryFinished,
 							   .bgw_restart_time = BGW_NEVER_RESTART,
 							   .bgw_library_name = "cachemgr"};
@@ -75,7 +79,7 @@ describe(const char *name, const char *function, int flags)
 void
 launcher_register(void)
 {
-	BackgroundWorker launcher = describe("cachemgr launcher", "cachemgr_launcher_main", 0);
+	BackgroundWorker launcher = describe("cachemgr launcher", "cachemgr_launcher_main");
 
 	launcher.bgw_restart_time = RESTART_SECONDS;
 	if (cachemgr.max_memory_kb > 0 && !IsBinaryUpgrade && max_worker_processes > 0)
@@ -94,6 +98,12 @@ worker_announce(int pid)
 {
 	pg_atomic_exchange_u32(&shared->pid, pid);
 	return !worker_is_held_off();
+}
+
+void
+worker_note_warm(void)
+{
+	shared->last_warmed = MyDatabaseId;
 }
 
 static void
@@ -186,13 +196,14 @@ survey_entry(Entry *entry, void *argument)
 }
 
 static BackgroundWorkerHandle *
-launch(Oid database)
+launch(Oid database, bool to_warm)
 {
-	BackgroundWorker worker =
-		describe("cachemgr worker", "cachemgr_worker_main", BGWORKER_BACKEND_DATABASE_CONNECTION);
+	BackgroundWorker worker = describe("cachemgr worker", "cachemgr_worker_main");
 	BackgroundWorkerHandle *handle;
 
 	worker.bgw_main_arg = ObjectIdGetDatum(database);
+	worker.bgw_extra[0] = to_warm;
+	worker.bgw_notify_pid = MyProcPid;
 	return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : NULL;
 }
 
@@ -202,16 +213,21 @@ cachemgr_launcher_main(Datum argument)
 	BackgroundWorkerHandle *worker = NULL;
 	Survey survey = {0};
 	TimestampTz launched = 0;
+	List *cold;
+	int attempts = 0;
 
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
 	BackgroundWorkerUnblockSignals();
+	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
+	cold = cachemgr.background ? warm_databases() : NIL;
 	while (!ShutdownRequestPending)
 	{
 		pid_t pid;
 
 		survey = (Survey){GetCurrentTimestamp(), survey.previous};
 		store_survey_in_use(survey_entry, &survey, survey.now);
+		store_trim_disk();
 		if (cachemgr.background && store_has_tables())
 			pages_follow_log();
 		if (worker != NULL && GetBackgroundWorkerPid(worker, &pid) == BGWH_STOPPED)
@@ -221,13 +237,22 @@ cachemgr_launcher_main(Datum argument)
 		}
 		if (worker != NULL)
 			stop_worker_if_in_the_way(survey.now);
-		if (worker == NULL && OidIsValid(survey.chosen) && !worker_is_held_off() &&
+		if (worker == NULL && cold != NIL &&
+			(shared->last_warmed == linitial_oid(cold) || attempts == WARM_ATTEMPTS))
+		{
+			cold = list_delete_first(cold);
+			launched = attempts = 0;
+		}
+		if (worker == NULL && (cold != NIL || OidIsValid(survey.chosen)) && !worker_is_held_off() &&
 			TimestampDifferenceExceeds(launched, survey.now, RETRY_MILLISECONDS))
 		{
-			worker = launch(survey.previous = survey.chosen);
+			worker = cold != NIL ? launch(linitial_oid(cold), true)
+								 : launch(survey.previous = survey.chosen, false);
+			attempts += cold != NIL;
 			launched = survey.now;
 		}
-		worker_sleep(survey.has_any || store_has_tables() ? TICK_MILLISECONDS : IDLE_MILLISECONDS);
+		worker_sleep(worker != NULL || survey.has_any || store_has_tables() ? TICK_MILLISECONDS
+																			: IDLE_MILLISECONDS);
 	}
 	/* Any other code would keep the postmaster from starting it again. */
 	proc_exit(1);

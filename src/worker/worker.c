@@ -58,12 +58,13 @@ rest_after(TimestampTz started)
 static void
 maintain(void *entry)
 {
+	MemoryContextSwitchTo(CurTransactionContext);
 	(((Entry *) entry)->kind == ENTRY_TABLE ? maintain_table : maintain_result)(entry);
 }
 
 /* A definition that fails here would fail for a reader too, who can be told. */
-static void
-maintain_in_transaction(Entry *entry)
+void
+worker_transaction(void (*work)(void *), void *argument)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	ErrorData *error;
@@ -72,8 +73,9 @@ maintain_in_transaction(Entry *entry)
 	StartTransactionCommand();
 	XactReadOnly = true;
 	PushActiveSnapshot(GetTransactionSnapshot());
+	MemoryContextSwitchTo(caller);
 	pgstat_report_activity(STATE_RUNNING, "cachemgr: refilling");
-	if ((error = guard_run(maintain, entry, GUARD_RELEASE_LOCKS)) != NULL)
+	if ((error = guard_run(work, argument, GUARD_RELEASE_LOCKS)) != NULL)
 		ereport(DEBUG1, errmsg("cachemgr could not refill an entry: %s", error->message));
 	PopActiveSnapshot();
 	CommitTransactionCommand();
@@ -96,7 +98,7 @@ make_round(void)
 		bool is_due = entry->published && !worker_is_held_off() && entry_is_due(entry, started);
 
 		if (is_due)
-			maintain_in_transaction(entry);
+			worker_transaction(maintain, entry);
 		store_unpin(lfirst(cell));
 		if (is_due)
 			rest_after(started);
@@ -130,6 +132,13 @@ cachemgr_worker_main(Datum database)
 	SetConfigOption("default_transaction_isolation", "read committed", PGC_SUSET, PGC_S_OVERRIDE);
 	SetConfigOption("max_parallel_workers_per_gather", "0", PGC_SUSET, PGC_S_OVERRIDE);
 
+	if (MyBgworkerEntry->bgw_extra[0])
+	{
+		MemoryContextSwitchTo(round);
+		if (warm_database())
+			worker_note_warm();
+		return;
+	}
 	while (!TimestampDifferenceExceeds(worked, GetCurrentTimestamp(), LINGER_MILLISECONDS) &&
 		   !TimestampDifferenceExceeds(started, GetCurrentTimestamp(), SHIFT_MILLISECONDS))
 	{

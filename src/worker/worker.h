@@ -30,6 +30,16 @@ extern bool entry_is_due(Entry *entry, TimestampTz now);
 extern void maintain_table(Entry *entry);
 extern void maintain_result(Entry *entry);
 
+/* Those that may have definitions. Runs a transaction. */
+extern List *warm_databases(void);
+
+/* False if it had to stop early. */
+extern bool warm_database(void);
+extern void worker_note_warm(void);
+
+/* Runs the work in a read-only transaction, and in the current memory context. Never raises. */
+extern void worker_transaction(void (*work)(void *), void *argument);
+
 /* Records the worker, or with 0 that there is none. False if it has to leave at once. */
 extern bool worker_announce(int pid);
 extern bool worker_is_held_off(void);
