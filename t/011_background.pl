@@ -122,6 +122,8 @@ for my $statement (
 	$node->safe_psql('busy', 'CREATE EXTENSION cachemgr');
 	occupy_worker('busy');
 	is($node->psql('postgres', $statement), 0, "it leaves for $statement");
+	# After the next restart, the worker would dawdle in these.
+	$node->safe_psql('postgres', 'DROP DATABASE IF EXISTS copy; DROP DATABASE IF EXISTS renamed');
 }
 
 for my $slots (0, 1)

@@ -26,7 +26,8 @@ extern bool may_see_details_of(Oid role);
 /* NULL if it is not broken. */
 extern const char *why_broken(const Definition *definition, const DefinitionStatus *status);
 
-/* By its name, its relation's or its meaning. NULL if there is none; raises for an invalid query.
+/*
+ * By its name, its relation's or its meaning. NULL if there is none; raises for an invalid query.
  */
 extern Definition *find_definition(const char *query_or_name);
 extern Definition *require_definition(const char *query_or_name);

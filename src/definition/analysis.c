@@ -15,7 +15,8 @@
 #include "definition/relation.h"
 
 static Shelf analyses = {.name = "cachemgr analysed definitions"};
-/* The text is being read, and its domain checks or constant arguments would run for the occasion.
+/*
+ * The text is being read, and its domain checks or constant arguments would run for the occasion.
  */
 static bool reading_text;
 
@@ -58,7 +59,8 @@ note_user_function(Oid function, void *functions)
 	return false;
 }
 
-/* The planner may run even what has no effect on the result, and so is not in the canonical form.
+/*
+ * The planner may run even what has no effect on the result, and so is not in the canonical form.
  */
 static bool
 note_user_functions(Node *node, List **functions)

@@ -1,4 +1,5 @@
-/* The definitions that cache_table makes. Their text selects the cached columns from the relation.
+/*
+ * The definitions that cache_table makes. Their text selects the cached columns from the relation.
  */
 #ifndef CACHEMGR_RELATION_H
 #define CACHEMGR_RELATION_H

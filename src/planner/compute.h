@@ -1,4 +1,5 @@
-/* Computing a result in order to store it, from other definitions' entries where that is cheaper.
+/*
+ * Computing a result in order to store it, from other definitions' entries where that is cheaper.
  */
 #ifndef CACHEMGR_COMPUTE_H
 #define CACHEMGR_COMPUTE_H

@@ -1,4 +1,5 @@
-/* Letting PostgreSQL plan a statement in which entries are relations, with their true statistics.
+/*
+ * Letting PostgreSQL plan a statement in which entries are relations, with their true statistics.
  */
 #ifndef CACHEMGR_PATHS_H
 #define CACHEMGR_PATHS_H

@@ -159,7 +159,8 @@ rewrite(Containment *containment, bool sorts)
 		query->sortClause = NIL;
 	if (containment->done[CLAUSE_GROUP] && containment->reason == NULL)
 	{
-		/* WHERE must still come before whatever looks at a group: it may be what makes that safe.
+		/*
+		 * WHERE must still come before whatever looks at a group: it may be what makes that safe.
 		 */
 		if (refers_outward((Node *) where, &(int){0}))
 			return cannot_contain(containment,

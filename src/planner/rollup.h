@@ -1,4 +1,5 @@
-/* Computing an aggregate over a coarse group from its values over finer ones, where that is exact.
+/*
+ * Computing an aggregate over a coarse group from its values over finer ones, where that is exact.
  */
 #ifndef CACHEMGR_ROLLUP_H
 #define CACHEMGR_ROLLUP_H

@@ -67,7 +67,8 @@ handle_of(const PlannedStmt *plan)
 												 : cache_scan_extra(llast(plan->subplans)));
 }
 
-/* The handle's statement, matched again if need be; NULL if it no longer matches in the same way.
+/*
+ * The handle's statement, matched again if need be; NULL if it no longer matches in the same way.
  */
 extern Statement *handle_statement(Handle *handle, const char *text);
 

@@ -189,7 +189,8 @@ is_positioned_cursor(PlannerInfo *root, int options)
 	return options & (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL);
 }
 
-/* Whole rows of a large table leave the heap as they are, sooner than they could be put together.
+/*
+ * Whole rows of a large table leave the heap as they are, sooner than they could be put together.
  */
 static bool
 is_quicker_from_heap(PlannerInfo *root, const RelOptInfo *rel)

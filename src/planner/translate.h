@@ -21,7 +21,8 @@ extern Node *translate_node(Node *node, Translation *translation);
 /* The stored column that can stand for the expression here, or NULL. */
 extern Var *stored_expression(Node *node, Translation *translation);
 
-/* The stored column that has this aggregate's value for each of the definition's groups, or NULL.
+/*
+ * The stored column that has this aggregate's value for each of the definition's groups, or NULL.
  */
 extern Var *stored_aggregate(Aggref *call, Translation *translation);
 

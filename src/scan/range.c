@@ -8,7 +8,8 @@
 /* Filling a range costs about as much as reading it from the heap this many times. */
 #define FILL_COST 3
 
-/* A range that is mostly changed is filled again at once, until that has been in vain this often.
+/*
+ * A range that is mostly changed is filled again at once, until that has been in vain this often.
  */
 #define FREE_STRIKES 3
 #define MAX_STRIKES 8

@@ -66,7 +66,8 @@ extern RangeVisit range_visit(CachedTable *table, uint32 number);
 /* Reads its pages into a new entry, and judges that. False if there is no room. */
 extern bool range_fill(CachedTable *table, RangeVisit *visit);
 
-/* The same, unless somebody else is at it or has just done it. Clears may_fill if there is no room.
+/*
+ * The same, unless somebody else is at it or has just done it. Clears may_fill if there is no room.
  */
 extern void range_fill_unless_claimed(CachedTable *table, RangeVisit *visit);
 

@@ -143,7 +143,8 @@ encode_row(StringInfo out, int ncolumns, FmgrInfo *functions, const Datum *value
 	memcpy(out->data + start + 1, &length, sizeof(length));
 }
 
-/* Sends the rows, and keeps their bytes in `copy` for as long as they fit. Returns whether all did.
+/*
+ * Sends the rows, and keeps their bytes in `copy` for as long as they fit. Returns whether all did.
  */
 static bool
 encode_and_send(const Pin *pin, const QueryKey *key, TupleDesc row, Pin *copy)

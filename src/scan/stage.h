@@ -84,7 +84,8 @@ extern void stage_explain(Stage *stage, ExplainState *out);
 extern void stage_explain_expressions(Stage *stage, const char *label, List *expressions,
 									  List *ancestors, ExplainState *out);
 
-/* Adds up an evaluator's rows without a kernel, or raises if cachemgr.vectorize requires kernels.
+/*
+ * Adds up an evaluator's rows without a kernel, or raises if cachemgr.vectorize requires kernels.
  */
 extern void stage_account(Stage *stage, Evaluator *evaluator);
 

@@ -1,4 +1,5 @@
-/* The CacheScan of a cached table. It can read any page from the heap, so it needs no other plan.
+/*
+ * The CacheScan of a cached table. It can read any page from the heap, so it needs no other plan.
  */
 #ifndef CACHEMGR_TABLE_SCAN_H
 #define CACHEMGR_TABLE_SCAN_H

@@ -17,8 +17,7 @@
 /* Races between backends can only cost or add a fill. */
 static pg_atomic_uint64 *misses;
 
-/* For each so many fills that went stale unused, a result must be asked for once more in a lull.
- */
+/* For each so many fills that went stale unused, a result must be asked for once more in a lull. */
 #define VAIN_FILL_LIMIT 4
 #define MAX_REPEATS_ASKED 2
 

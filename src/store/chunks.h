@@ -33,7 +33,8 @@ chunks_rewind(ChunkReader *reader, const Pin *pin)
 	reader->offset = 0;
 }
 
-/* Valid until the next call; NULL at the end. Raises if the file has changed since it was verified.
+/*
+ * Valid until the next call; NULL at the end. Raises if the file has changed since it was verified.
  */
 extern const void *chunks_next(ChunkReader *reader);
 

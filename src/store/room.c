@@ -79,7 +79,8 @@ is_spared(Entry *entry, const Need *need)
 	/* One range in memory makes room for the headers of many on disk. */
 	if (need->is_header && can_spill(evictor) && entry->chunks != NULL)
 		return false;
-	/* Tables that take turns at evicting each other, or themselves, would be slower than the heap.
+	/*
+	 * Tables that take turns at evicting each other, or themselves, would be slower than the heap.
 	 */
 	return whole->key.definition == evictor->key.definition || is_wanted;
 }

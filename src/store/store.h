@@ -156,7 +156,8 @@ extern void store_note_hit(Entry *entry);
 /* Whether no reader could use it any more. */
 extern bool store_is_stale(const Entry *entry);
 
-/* These cover a bounded number of the entries that have been hit lately, in any database or this.
+/*
+ * These cover a bounded number of the entries that have been hit lately, in any database or this.
  */
 extern void store_survey_in_use(void (*look)(Entry *, void *), void *argument, TimestampTz now);
 extern List *store_pin_in_use(void);

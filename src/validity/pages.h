@@ -52,7 +52,8 @@ extern bool pages_catch_up(const TableClock *clock, BlockNumber pages);
 /* For a background worker: reads all that has been flushed. */
 extern void pages_follow_log(void);
 
-/* After catching up: whether the log is known from here on, and what it says. May err on "changed".
+/*
+ * After catching up: whether the log is known from here on, and what it says. May err on "changed".
  */
 extern bool pages_known_since(XLogRecPtr since);
 extern bool pages_changed_since(const TableClock *clock, BlockNumber first, int count,

@@ -28,7 +28,8 @@ extern void divide_down(Vector *dividends, int64 divisor, int count, int64 *quot
 extern bool divide_into_result(Expression *expression, Vector *dividends, int64 divisor,
 							   Rounding rounding, int count);
 
-/* Makes the result `factor` times a flat vector, which may be itself, plus `addend`. May decline.
+/*
+ * Makes the result `factor` times a flat vector, which may be itself, plus `addend`. May decline.
  */
 extern bool scale_into_result(Expression *expression, Vector *from, int64 factor, int64 addend,
 							  int count);
@@ -48,7 +49,8 @@ extern bool prepare_float_arithmetic(Expression *expression, const Signature *si
 
 extern bool prepare_division(Expression *expression);
 
-/* For an expression that rounds its first argument, as its operation says, if that is a quotient.
+/*
+ * For an expression that rounds its first argument, as its operation says, if that is a quotient.
  */
 extern void prepare_rounded_quotient(Expression *expression);
 

@@ -1,5 +1,7 @@
-/* Kernels for comparisons, IN lists, GREATEST and LEAST, on everything that can be had as ordered
- * integers. */
+/*
+ * Kernels for comparisons, IN lists, GREATEST and LEAST, on everything that can be had as ordered
+ * integers.
+ */
 #include "postgres.h"
 
 #include "catalog/pg_type_d.h"

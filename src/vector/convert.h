@@ -14,7 +14,8 @@ extern Datum vector_datum(Vector *vector, int row);
 /* Numerics as flat scaled integers, or NULL if one of them has no such form. */
 extern Vector *vector_decimals(Vector *vector);
 
-/* A flat vector's scaled integers at a scale no smaller, in `room` if need be; NULL if too large.
+/*
+ * A flat vector's scaled integers at a scale no smaller, in `room` if need be; NULL if too large.
  */
 extern const int64 *decimals_at_scale(Vector *decimals, int scale, int count, int64 *room);
 

@@ -34,7 +34,8 @@ extern void key_hash(KeyCoder *coder, Vector *keys, int count, uint64 *hashes);
 extern bool key_is_restorable(const KeyCoder *coder);
 extern void key_restore(KeyCoder *coder, Vector *integers);
 
-/* Whether the integers count the values from 0, NULL included, with -1 for one that is not added.
+/*
+ * Whether the integers count the values from 0, NULL included, with -1 for one that is not added.
  */
 extern bool key_is_numbered(const KeyCoder *coder);
 extern int key_count_numbered(const KeyCoder *coder);

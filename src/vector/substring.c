@@ -1,4 +1,5 @@
-/* Kernels that make text from text, for values that are ASCII. PostgreSQL's function does the rest.
+/*
+ * Kernels that make text from text, for values that are ASCII. PostgreSQL's function does the rest.
  */
 #include "postgres.h"
 

@@ -16,7 +16,8 @@
 #define SLOW_FILL_MICROSECONDS 5000
 #define SETTLE_MILLISECONDS 100
 
-/* Under steady writes, a table is kept up only while its readers keep coming at their usual pace.
+/*
+ * Under steady writes, a table is kept up only while its readers keep coming at their usual pace.
  */
 #define LEAST_PACE_MILLISECONDS 1000
 #define PASS_MILLISECONDS 100
