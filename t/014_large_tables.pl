@@ -77,6 +77,7 @@ is($admin->statistic('memory_bytes'), 0, 'and leaves no memory');
 
 $admin->query(
 	q{CREATE TABLE big AS SELECT i AS id, md5(i::text) || md5((-i)::text) AS s FROM generate_series(1, 200000) i});
+$admin->query('VACUUM big');
 $admin->query("SELECT cache_table('big')");
 my $scan = 'SELECT count(*), sum(id), sum(hashtext(s)) FROM big';
 
@@ -93,6 +94,11 @@ for my $background (qw(off on))
 	cmp_ok($admin->statistic('evictions'), '<', 200, "worker $background: twenty scans evict less than the table");
 	is($admin->statistic('memory_bytes <= max_memory_bytes'), 't', "worker $background: within the limit");
 }
+
+$admin->query('SELECT clear_cache(); CREATE UNLOGGED TABLE unlogged AS TABLE big');
+$admin->query($_) for "SELECT cache_table('unlogged')", 'DELETE FROM unlogged WHERE id = 2';
+like($admin->probe_twice('SELECT sum(hashtext(s)) FROM unlogged'),
+	qr/^(miss|hit) hit$/, 'outdated ranges are replaced in a full cache');
 
 $admin->query('SELECT clear_cache()');
 ok($node->poll_query_until('postgres', 'SELECT memory_bytes = 0 FROM cachemgr_stats'), 'no memory was lost');

@@ -77,3 +77,27 @@ CREATE OR REPLACE VIEW cachemgr_stats AS
            disk_bytes, stats_reset
     FROM cachemgr_list_stats();
 DROP FUNCTION cachemgr_list_entries_1_0, cachemgr_list_stats_1_0;
+
+COMMENT ON TABLE cachemgr_definitions IS 'The queries and tables that are to be cached';
+COMMENT ON FUNCTION cachemgr_definitions_changed IS 'Tells other connections of changed definitions';
+COMMENT ON FUNCTION cache_query IS 'Caches a query, and returns the name of its definition';
+COMMENT ON FUNCTION cache_table IS 'Caches a relation, and returns the name of its definition';
+COMMENT ON FUNCTION uncache_query IS 'Removes a cached query';
+COMMENT ON FUNCTION uncache_table IS 'Removes a cached relation';
+COMMENT ON FUNCTION refresh_query IS 'Computes a cached query again, and returns its row count';
+COMMENT ON FUNCTION refresh_table IS 'Computes again whatever reads a relation';
+COMMENT ON FUNCTION clear_cache IS 'Removes your definitions in this database';
+COMMENT ON FUNCTION is_cached IS 'Whether a query or a relation has a definition';
+COMMENT ON FUNCTION explain_cache IS 'Which definitions a query would use, or why not';
+COMMENT ON FUNCTION verify_cache IS 'Compares entries with a fresh computation';
+COMMENT ON FUNCTION cachemgr_reset_stats IS 'Zeroes the counters of the whole server';
+COMMENT ON FUNCTION cachemgr_list_entries IS 'The rows of cachemgr_entries';
+COMMENT ON FUNCTION cachemgr_list_columns IS 'The rows of cachemgr_columns';
+COMMENT ON FUNCTION cachemgr_list_dependencies IS 'The rows of cachemgr_dependencies';
+COMMENT ON FUNCTION cachemgr_list_stats IS 'The row of cachemgr_stats';
+COMMENT ON FUNCTION cachemgr_list_progress IS 'The rows of cachemgr_progress';
+COMMENT ON VIEW cachemgr_entries IS 'The state, size and counters of each definition';
+COMMENT ON VIEW cachemgr_columns IS 'The encodings and size of each stored column';
+COMMENT ON VIEW cachemgr_dependencies IS 'The relations that each definition reads';
+COMMENT ON VIEW cachemgr_stats IS 'The counters and budgets of the whole server';
+COMMENT ON VIEW cachemgr_progress IS 'Tables that are being filled';

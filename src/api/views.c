@@ -14,6 +14,7 @@
 #include "api/api.h"
 #include "columnar/batch.h"
 #include "definition/relation.h"
+#include "planner/lookup.h"
 #include "scan/cached_table.h"
 #include "scan/outcome.h"
 #include "store/arena.h"
@@ -135,7 +136,25 @@ for_each_definition(FunctionCallInfo fcinfo,
 static bool
 may_count(const Entry *entry)
 {
+	const Entry *whole = entry->kind == ENTRY_RANGE ? entry->original : entry;
+
+	/* Its relation's name may have passed to another since. */
+	if (validity_schema_changed(&whole->dependencies))
+		return may_see_details_of(InvalidOid);
 	return !OidIsValid(entry->private_to) || may_see_details_of(entry->private_to);
+}
+
+/* Others go on filling a definition whose owner can no longer read what it names. */
+static bool
+may_read(const Definition *definition)
+{
+	bool blocked = false;
+	Analysis *analysis;
+
+	if (may_see_details_of(InvalidOid))
+		return true;
+	analysis = analysis_for_reader(definition->id, &blocked);
+	return analysis != NULL && is_permitted(analysis->range_table, NIL);
 }
 
 /* A table's ranges have every row, whatever its policies say. */
@@ -190,7 +209,8 @@ list_entry(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 	add_text(&row, broken ? "broken" : fresh ? "fresh" : results > 0 ? "stale" : "empty");
 	add_text(&row, !visible ? NULL : broken ? broken : outcome_reason(status.last_miss));
 	add_number(&row, results);
-	add(&row, Int64GetDatum(rows), !visible || !may_count_table(definition, &status));
+	add(&row, Int64GetDatum(rows),
+		!visible || !may_count_table(definition, &status) || (rows > 0 && !may_read(definition)));
 	add_number(&row, bytes);
 	for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
 		add_number(&row, status.counters[counter]);
@@ -269,7 +289,7 @@ list_columns(FunctionCallInfo fcinfo, const Definition *definition, List *entrie
 {
 	bool blocked = false;
 	BatchColumnInfo *totals;
-	Analysis *analysis = entries != NIL && may_see_details(definition)
+	Analysis *analysis = entries != NIL && may_see_details(definition) && may_read(definition)
 							 ? analysis_for_reader(definition->id, &blocked)
 							 : NULL;
 

@@ -30,7 +30,7 @@ expression_behind(Scope **level, int varno, AttrNumber attno)
 		return NULL;
 	if (rte->rtekind == RTE_JOIN)
 		return list_nth(rte->joinaliasvars, attno - 1);
-	if (group_entry_keys(rte) != NIL)
+	if (list_length(group_entry_keys(rte)) > 0)
 		return list_nth(group_entry_keys(rte), attno - 1);
 	if (merged == NULL || (target = get_tle_by_resno(merged->query->targetList, attno)) == NULL)
 		return NULL;

@@ -33,6 +33,20 @@ guard_forbids_cache(void)
 	return forbids_cache;
 }
 
+/* A rollback ends the progress report of whatever command is running. */
+static void
+resume_progress(ProgressCommandType command, Oid target)
+{
+	volatile PgBackendStatus *status = MyBEEntry;
+
+	if (likely(command == PROGRESS_COMMAND_INVALID))
+		return;
+	PGSTAT_BEGIN_WRITE_ACTIVITY(status);
+	status->st_progress_command = command;
+	status->st_progress_command_target = target;
+	PGSTAT_END_WRITE_ACTIVITY(status);
+}
+
 ErrorData *
 guard_run(void (*work)(void *), void *argument, int options)
 {
@@ -43,6 +57,8 @@ guard_run(void (*work)(void *), void *argument, int options)
 	GucShowHook outer_show_hook = *show_hook;
 	int client_messages = client_min_messages;
 	bool forbade_cache = forbids_cache;
+	ProgressCommandType command = MyBEEntry->st_progress_command;
+	Oid target = MyBEEntry->st_progress_command_target;
 	ErrorData *volatile error = NULL;
 
 	BeginInternalSubTransaction(NULL);
@@ -83,6 +99,7 @@ guard_run(void (*work)(void *), void *argument, int options)
 		ReleaseCurrentSubTransaction();
 	else
 		RollbackAndReleaseCurrentSubTransaction();
+	resume_progress(command, target);
 	forbids_cache = forbade_cache;
 	LockTimeout = lock_timeout;
 	*show_hook = outer_show_hook;

@@ -136,6 +136,18 @@ is_worth_refilling(const CachedTable *table, const RangeVisit *visit)
 		   (uint32) visit->npages * FILL_COST << strikes;
 }
 
+/* In a full cache, the only room for a range may be that of its outdated copy. */
+static bool
+fill_in_its_place(CachedTable *table, RangeVisit *visit)
+{
+	if (visit->pin == NULL || visit->ngood * 2 > visit->npages)
+		return false;
+	store_withdraw(visit->pin->entry);
+	store_unpin(visit->pin);
+	*visit = (RangeVisit){visit->first_page, visit->npages};
+	return range_fill(table, visit);
+}
+
 void
 range_fill_unless_claimed(CachedTable *table, RangeVisit *visit)
 {
@@ -155,7 +167,7 @@ range_fill_unless_claimed(CachedTable *table, RangeVisit *visit)
 		visit->pin = newer;
 		range_judge(table, visit);
 	}
-	else if (!(table->may_fill = range_fill(table, visit)))
+	else if (!(table->may_fill = range_fill(table, visit) || fill_in_its_place(table, visit)))
 		admission_hold_back(whole);
 	store_unpin(claim);
 }

@@ -36,9 +36,6 @@ extern SharedStore *shared_store;
 extern void store_unpublish(Entry *entry, dlist_head *removed);
 extern void store_unlock_and_release(dlist_head *removed);
 
-/* Removes a pinned entry, unless that has happened. */
-extern void store_withdraw(Entry *entry);
-
 /* These evict what the entry may, and give up with NULL or false if that is not enough. */
 extern void *room_for_header(const Entry *entry);
 extern void *room_for_chunk(const Entry *entry, Size size);

@@ -181,6 +181,9 @@ extern Pin *store_begin(const Entry *model, Standing standing);
 /* Replaces any entry with the same key. A copy or a range goes when its original does. */
 extern void store_publish(Pin *pin, Entry *original);
 
+/* Removes a pinned entry, unless that has happened. */
+extern void store_withdraw(Entry *entry);
+
 /* After publishing a result or a table. */
 extern void store_count_fill(const Entry *entry);
 

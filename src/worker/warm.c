@@ -5,6 +5,7 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/pg_database.h"
+#include "utils/memutils.h"
 
 #include "definition/index.h"
 #include "planner/visit.h"
