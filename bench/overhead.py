@@ -20,6 +20,10 @@ ACCOUNTS = 1000  # Enough for every execution to have an id, and so a text, of i
 READ = "SELECT balance FROM accounts WHERE id = $1"
 UPDATE = "UPDATE accounts SET balance = balance + 1 WHERE id = $1"
 
+# A label, the statement, the state that it leaves entries in, and cachemgr.auto.
+CASES = [("point read", READ, "fresh", "off"), ("read, auto on", READ, "fresh", "on"),
+         ("update", UPDATE, "stale", "off")]
+
 # Each call of pg_sleep() writes out the count since the previous one, to PREFIX.PID.NUMBER.
 DUMP_PREFIX = SANDBOX / "tmp" / "callgrind"
 CALLGRIND = ["valgrind", "--tool=callgrind", "--quiet", "--dump-before=pg_sleep",
@@ -65,7 +69,9 @@ def run() -> None:
         define_many(cached, DEFINITIONS, lazy=False)
         watches = [Watch(cached, name) for name in ("d0", "d1")]
 
-        for label, sql, state in ("point read", READ, "fresh"), ("update", UPDATE, "stale"):
+        cached.simple("SET cachemgr.auto_min_duration = '1h'")  # Under callgrind, all is slow.
+        for label, sql, state, automatic in CASES:
+            cached.simple(f"SET cachemgr.auto = {automatic}")
             for protocol in PROTOCOLS:
                 without, with_library = (instructions_each(session, sql, protocol)
                                          for session in (plain, cached))

@@ -10,10 +10,8 @@ from .server import running_server
 
 MEMORY_KB = ROWS * 9 // 10_000  # A tenth of what the table takes.
 
-NEVER_REPEATED = {
-    "point read": "SELECT * FROM stores WHERE store_id = :n % 200 AND name <> :n::text",
-    "slow query": "SELECT sum(price) FROM (TABLE sales LIMIT 200000) s WHERE product_id <> :n",
-}
+NEVER_REPEATED = """\\set n random(1, 1000000000)
+SELECT sum(price) FROM (TABLE sales LIMIT 200000) s WHERE product_id <> :n"""
 
 
 def scan_from_disk() -> None:
@@ -38,14 +36,12 @@ def never_repeat() -> None:
     with running_server(extra_settings=["cachemgr.auto=on", "jit=off"]) as target:
         target.load("sales", 200_000)
         target.psql("-c", "ALTER ROLE uncached SET cachemgr.auto = off")
-        table = Table("Automatic caching: transactions a second that never repeat", "statement",
+        table = Table("Automatic caching: slow queries a second that never repeat", "protocol",
                       ["cache off", "auto on", "ratio"])
-        for name, query in NEVER_REPEATED.items():
-            script = f"\\set n random(1, 1000000000)\n{query}"
-            for protocol in "simple", "prepared":
-                off, on = interleave(*(partial(pgbench, side, script, protocol)
-                                       for side in (target.uncached, target)))
-                table.row(f"{name}, {protocol}", off, on, f"{ratio(on, off):.3f}")
+        for protocol in "simple", "prepared":
+            off, on = interleave(*(partial(pgbench, side, NEVER_REPEATED, protocol)
+                                   for side in (target.uncached, target)))
+            table.row(protocol, off, on, f"{ratio(on, off):.3f}")
 
 
 def run() -> None:

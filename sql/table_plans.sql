@@ -115,3 +115,14 @@ REFRESH MATERIALIZED VIEW kept;
 SELECT sum(id) FROM parent UNION ALL SELECT sum(id) FROM kept UNION ALL SELECT sum(sum) FROM totals;
 REFRESH MATERIALIZED VIEW kept WITH NO DATA;
 SELECT count(*) FROM kept;
+
+-- Values that are stored out of line are handed on more cheaply by the heap.
+RESET ALL;
+CREATE TABLE documents (id int, kind text, body text);
+ALTER TABLE documents ALTER body SET STORAGE EXTERNAL;
+INSERT INTO documents SELECT i, 'kind ' || i % 3, repeat(md5(i::text), 100) FROM generate_series(1, 3000) i;
+ANALYZE documents;
+SELECT cache_table('documents');
+SELECT query, probe(query)
+FROM unnest(ARRAY['SELECT kind, count(*) FROM documents GROUP BY 1',
+                  'SELECT body FROM documents ORDER BY id DESC LIMIT 2']) query;

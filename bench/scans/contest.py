@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from psycopg.pq.abc import PGresult
-
 from ..counters import NotMeasured, Watch, define_table
 from ..measure import ROUNDS, Samples, interleave, latency, ratio
 from ..server import Session, running_server
@@ -53,19 +51,21 @@ class Contest:
         for session in self.cached, self.heap:
             session.simple(f"""SET max_parallel_workers_per_gather = {cores - 1};
                                SET work_mem = '{work_mem}'""")
-        self._check_answers(query, parallel=cores > 1)  # This is also the warm-up.
+        self._check_answers(query, cores > 1 or self._sorts_groups(query))  # Also the warm-up.
         self.watch.change()
         times = self.time(query)
         self.watch.expect_only_hits(ROUNDS)
         return times
 
-    def _in_order(self, query: str) -> PGresult:
-        """A sort before an aggregate shuffles each group's rows, and so changes a float sum."""
-        return self.heap.simple(f"SET LOCAL enable_sort = off; {query}")
+    def _sorts_groups(self, query: str) -> bool:
+        """That shuffles each group's rows, and so changes a float sum as parallel workers do."""
+        plan = self.heap.simple(f"EXPLAIN {query}")
+        return any(b"GroupAggregate" in (plan.get_value(row, 0) or b"")
+                   for row in range(plan.ntuples))
 
-    def _check_answers(self, query: str, parallel: bool) -> None:
+    def _check_answers(self, query: str, shuffled: bool) -> None:
         answer = self.cached.simple(query)
-        if HEAP and (difference := difference_from_heap(answer, self._in_order(query), parallel)):
+        if HEAP and (difference := difference_from_heap(answer, self.heap.simple(query), shuffled)):
             raise NotMeasured(f"the answer is not the heap's: {difference}")
         if difference := difference_from_duckdb(answer, self.duckdb.rows(query)):
             raise NotMeasured(f"the answer is not DuckDB's: {difference}")

@@ -1,6 +1,7 @@
 /* The scan of a cached table, as one more way to read it. */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/sysattr.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
@@ -17,6 +18,7 @@
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 
 #include "common/settings.h"
 #include "compat.h"
@@ -209,6 +211,39 @@ is_quicker_from_heap(PlannerInfo *root, const RelOptInfo *rel)
 	return rel->rows * steps > rel->tuples * STEPS_OF_HEAP_ROW;
 }
 
+static bool
+is_mostly_out_of_line(const RelOptInfo *rel, Oid relation)
+{
+	Relation table = relation_open(relation, NoLock);
+	Oid toast = table->rd_rel->reltoastrelid;
+	BlockNumber pages;
+
+	relation_close(table, NoLock);
+	if (!OidIsValid(toast) || !ConditionalLockRelationOid(toast, AccessShareLock))
+		return false;
+	table = relation_open(toast, NoLock);
+	pages = RelationGetNumberOfBlocks(table);
+	relation_close(table, AccessShareLock);
+	return pages > rel->pages;
+}
+
+/* The heap hands on mere pointers to those. ANALYZE takes them all for distinct. */
+static bool
+returns_large_values(PlannerInfo *root, const RelOptInfo *rel, Oid relation)
+{
+	ListCell *cell;
+
+	if (cachemgr.vectorize >= VECTORIZE_FORCE)
+		return false;
+	foreach(cell, rel->reltarget->exprs)
+		if (IsA(lfirst(cell), Var) && get_typstorage(exprType(lfirst(cell))) != TYPSTORAGE_PLAIN &&
+			exprType(lfirst(cell)) != NUMERICOID &&
+			estimate_num_groups(root, list_make1(lfirst(cell)), rel->rows, NULL, NULL) >
+				rel->rows / 2)
+			return is_mostly_out_of_line(rel, relation);
+	return false;
+}
+
 static Cost
 startup_cost(const RelOptInfo *rel)
 {
@@ -278,7 +313,7 @@ add_table_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte, int opti
 		is_positioned_cursor(root, options) ||
 		(private = find_cache(root, rel, rte->relid)) == NIL ||
 		relation_refusal(rte->relid) != NULL || is_quicker_from_heap(root, rel) ||
-		looks_at_storage(root))
+		returns_large_values(root, rel, rte->relid) || looks_at_storage(root))
 		return;
 
 	rel->pathlist = without_rivals(rel->pathlist);

@@ -162,7 +162,9 @@ range_fill_unless_claimed(CachedTable *table, RangeVisit *visit)
 	range_key(table, visit->first_page, &key);
 	if (!table->may_fill || (claim = store_claim(&key.key, 0)) == NULL)
 		return;
-	if ((newer = store_find(&key.key)) != NULL && newer->entry->serial != judged)
+	if ((newer = store_find(&key.key)) != NULL && newer->entry->serial == judged)
+		store_unpin(newer);
+	if (newer != NULL && newer->entry != NULL)
 	{
 		visit->pin = newer;
 		range_judge(table, visit);
