@@ -3,8 +3,8 @@
 #include "access/gin.h"
 #include "access/transam.h"
 #include "catalog/pg_class.h"
-#include "portability/instr_time.h"
 #include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 
 #include "columnar/batch.h"
 #include "common/settings.h"
@@ -23,7 +23,6 @@ struct Fill
 	BatchBuilder *builder;
 	Datum *values;
 	bool *nulls;
-	instr_time started;
 };
 
 void
@@ -59,7 +58,6 @@ fill_begin(const FillPlan *plan)
 	fill->pin = store_begin(&plan->model, plan->standing);
 	if (fill->pin == NULL)
 		give_up_for_room(fill);
-	INSTR_TIME_SET_CURRENT(fill->started);
 	return fill;
 }
 
@@ -134,7 +132,6 @@ void
 fill_finish(Fill *fill)
 {
 	Entry *entry;
-	instr_time elapsed;
 
 	if (fill->pin != NULL)
 		store_batch(fill);
@@ -144,9 +141,7 @@ fill_finish(Fill *fill)
 	entry = fill->pin->entry;
 	for (int i = 0; i < entry->ncolumns; i++)
 		entry->columns[i].distinct = entry->rows > 1 ? batch_builder_distinct(fill->builder, i) : 1;
-	INSTR_TIME_SET_CURRENT(elapsed);
-	INSTR_TIME_SUBTRACT(elapsed, fill->started);
-	entry->fill_microseconds = (int64) INSTR_TIME_GET_MICROSEC(elapsed);
+	entry->fill_microseconds = GetCurrentTimestamp() - entry->begun_at;
 
 	/* A result that is stale already would only displace one that may not be. */
 	if (!store_is_stale(entry) && !is_superseded(entry) &&
