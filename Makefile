@@ -40,11 +40,12 @@ installcheck:
 endif
 
 # These need no PGXS to start: they install what is missing and build a private copy.
-.PHONY: test test-drivers demo bench lint
+SUITES = $(patsubst t/%/run,test-%,$(wildcard t/*/run))
+.PHONY: test $(SUITES) demo bench lint
 test:
 	@scripts/test $(TESTS)
-test-drivers:
-	@t/drivers/run $(DRIVERS)
+$(SUITES): test-%:
+	@t/$*/run $(PARTS)
 demo:
 	@scripts/demo
 bench:
