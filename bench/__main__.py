@@ -3,7 +3,7 @@
 import sys
 import time
 
-from . import fill, hits, interfaces, live, matching, overhead, scans, storage
+from . import fill, hits, interfaces, live, matching, overhead, scans, storage, tpch
 from .counters import NotMeasured
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "scans": scans.run,
     "live": live.run,
     "storage": storage.run,
+    "tpch": tpch.run,
 }
 
 
