@@ -107,3 +107,15 @@ def running_server(preload: bool = True, wrapper: Sequence[str] = (),
         yield target
     finally:
         subprocess.run(["server", "stop", name], check=True)
+
+
+@contextmanager
+def running_standby(primary: Target, preload: bool = True) -> Iterator[Target]:
+    """Starts a streaming standby, with the primary's settings."""
+    name = "standby" if preload else "plain_standby"
+    subprocess.run(["server", "follow", name, primary.socket_directory.name,
+                    *([] if preload else ["shared_preload_libraries="])], check=True)
+    try:
+        yield Target(SANDBOX / "servers" / name)
+    finally:
+        subprocess.run(["server", "stop", name], check=True)

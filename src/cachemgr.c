@@ -19,6 +19,7 @@
  * The life of a commit
  *   PRE_COMMIT     validity/announce.c The transaction announces what it may have changed. It
  *                                      touches no entry and no definition.
+ *   on a standby   validity/replay.c   Whoever reads its record in the log announces for it.
  *
  * Each folder includes only from those after it: api, worker, planner, scan, definition,
  * vector, store, then canon, columnar and validity, which know nothing of each other, then common.
@@ -33,6 +34,8 @@
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
 #include "tcop/utility.h"
+#include "validity/replay.h"
+#include "validity/uncommitted.h"
 
 #include "common/settings.h"
 #include "definition/analysis.h"
@@ -65,6 +68,7 @@ static const struct
 	{pages_shmem_size, pages_shmem_init},		{claims_shmem_size, claims_shmem_init},
 	{disk_shmem_size, disk_shmem_init},			{automatic_shmem_size, automatic_shmem_init},
 	{progress_shmem_size, progress_shmem_init}, {worker_shmem_size, worker_shmem_init},
+	{replay_shmem_size, replay_shmem_init},		{uncommitted_shmem_size, uncommitted_shmem_init},
 };
 
 static shmem_request_hook_type next_shmem_request;
@@ -129,6 +133,7 @@ _PG_init(void)
 	cachemgr.preloaded = true;
 	settings_init();
 	validity_init();
+	replay_database_dropped = store_forget_database;
 	paths_init();
 	stub_init();
 	execution_init();

@@ -37,11 +37,15 @@
 #if PG_VERSION_NUM < 160000
 #define RelFileLocator RelFileNode
 #define rd_locator rd_node
+#define file_database(file) ((file).dbNode)
+#define file_number(file) ((file).relNode)
 #define function_aclcheck(function, role) pg_proc_aclcheck(function, role, ACL_EXECUTE)
 #define owns_relation(relation, role) pg_class_ownercheck(relation, role)
 #define counted_relation(counts) ((counts)->parent->t_id)
 #define group_keys(root) ((root)->parse->groupClause)
 #else
+#define file_database(file) ((file).dbOid)
+#define file_number(file) ((file).relNumber)
 #define function_aclcheck(function, role) \
 	object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE)
 #define owns_relation(relation, role) object_ownercheck(RelationRelationId, relation, role)

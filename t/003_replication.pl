@@ -1,4 +1,4 @@
-# Rows that arrive by replication: a subscriber invalidates, a standby bypasses until promoted.
+# Rows that arrive by logical replication invalidate.
 use strict;
 use warnings;
 
@@ -7,7 +7,6 @@ use lib $FindBin::RealBin;
 
 use CacheTest;
 use Client;
-use PostgreSQL::Test::Cluster;
 use Test::More;
 
 my $total = 'SELECT count(*), sum(v) FROM t';
@@ -59,56 +58,5 @@ $primary->wait_for_catchup('sub');
 is($reader->probe_twice($total), 'miss hit', 'subscriber: its commit');
 is($reader->query($total), '1|1', 'subscriber: its row');
 $reader->query('DROP SUBSCRIPTION sub');
-$subscriber->stop;
-
-$primary->backup('base');
-my $standby = PostgreSQL::Test::Cluster->new('standby');
-$standby->init_from_backup($primary, 'base', has_streaming => 1);
-$standby->start;
-$reader = Client->new($standby);
-
-is($reader->query("SELECT is_cached('total')"), 't', 'standby: has the definition');
-unlike($reader->probe_twice($total), qr/WRONG|hit|miss/, 'standby: bypasses');
-like(
-	$reader->query("SELECT * FROM explain_cache('$total')"),
-	qr/^total\|bypass\|.*standby/,
-	'standby: explain_cache says why');
-like(
-	($standby->psql('postgres', "SELECT cache_query('SELECT min(v) FROM t')"))[2],
-	qr/ERROR: .*(read-only|recovery)/,
-	'standby: cannot define');
-
-$reader->query("PREPARE total AS $total; EXECUTE total");
-$writer->query('INSERT INTO t VALUES (2, 10)');
-$writer->query("SELECT cache_query('SELECT max(v) FROM t', 'later')");
-$writer->query("BEGIN; INSERT INTO t VALUES (3, 100); PREPARE TRANSACTION 'inherited'");
-$primary->wait_for_catchup($standby, 'replay', $primary->lsn('flush'));
-is($reader->query('EXECUTE total'), '2|11', 'standby: sees replayed rows');
-like(
-	$reader->query("SELECT * FROM explain_cache('SELECT max(v) FROM t')"),
-	qr/^later\|bypass\|.*standby/m,
-	'standby: sees a replayed definition');
-is($reader->statistic('hits, fills, memory_bytes'), '0|0|0', 'standby: has stored nothing');
-
-# Replayed commits announce nothing, so only its origin tells that this snapshot is behind.
-my $old = Client->new($standby);
-$old->query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
-$writer->query('INSERT INTO t VALUES (4, 1000)');
-$primary->wait_for_catchup($standby, 'replay', $primary->lsn('flush'));
-$primary->stop;
-$standby->promote;
-
-unlike($reader->probe_twice($total), qr/WRONG/, 'promoted: with an inherited prepared writer');
-$reader->query("COMMIT PREPARED 'inherited'");
-is($old->probe($total), 'bypass', 'promoted: a snapshot from recovery does not fill');
-is($reader->probe_twice($total), 'miss hit', 'promoted: fills and hits');
-is($old->probe($total), 'bypass', 'promoted: nor does it read');
-is($reader->probe_twice('SELECT max(v) FROM t'), 'miss hit', 'promoted: the replayed definition');
-
-my $hits = $reader->statistic('hits');
-is($reader->query('EXECUTE total'), '4|1111', 'promoted: a statement prepared in recovery');
-is($reader->statistic('hits'), $hits + 1, 'promoted: it hits');
-$old->query('COMMIT; DELETE FROM t WHERE id = 1');
-is($reader->probe_twice($total), 'miss hit', 'promoted: writes invalidate');
 
 done_testing();

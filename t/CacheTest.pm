@@ -13,10 +13,13 @@ package CacheTest;
 use strict;
 use warnings;
 
+use Carp;
 use Exporter 'import';
 use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils ();
+use Time::HiRes ();
 
-our @EXPORT = qw(start_node start_node_without_preload);
+our @EXPORT = qw(start_node start_node_without_preload start_standby wait_for_replay);
 
 # Returns a running node that preloads cachemgr and has the extension in database "postgres".
 # Its background worker is off, so that a miss can be expected.
@@ -45,6 +48,34 @@ sub start_node_without_preload
 		"autovacuum = off\nmax_prepared_transactions = 20\n" . ($settings // ''));
 	$node->start;
 	return $node;
+}
+
+# Returns a running streaming standby of a node, from a new base backup.
+sub start_standby
+{
+	my ($name, $upstream, $settings) = @_;
+
+	my $standby = PostgreSQL::Test::Cluster->new($name);
+	$upstream->backup($name);
+	$standby->init_from_backup($upstream, $name, has_streaming => 1);
+	$standby->append_conf('postgresql.conf', $settings // '');
+	$standby->start;
+	return $standby;
+}
+
+# Takes a Client of each server, and waits until the standby has replayed all that is flushed.
+sub wait_for_replay
+{
+	my ($primary, $standby) = @_;
+
+	my $position = $primary->query('SELECT pg_current_wal_flush_lsn()');
+	my $deadline = time + $PostgreSQL::Test::Utils::timeout_default;
+	until ($standby->query("SELECT pg_last_wal_replay_lsn() >= '$position'") eq 't')
+	{
+		croak "replay did not reach $position" if time > $deadline;
+		Time::HiRes::sleep(0.002);
+	}
+	return;
 }
 
 1;

@@ -236,8 +236,7 @@ verify(const Definition *definition, bool *matches)
 		*matches = matches_heap(visit);
 	foreach(cell, is_table_kind(definition->kind) ? NIL : bindings_in_use(visit))
 	{
-		Lookup *lookup =
-			visit->snapshot->takenDuringRecovery ? NULL : visit_lookup(visit, lfirst(cell));
+		Lookup *lookup = !validity_catch_up() ? NULL : visit_lookup(visit, lfirst(cell));
 
 		if (lookup != NULL)
 			lookup_search(lookup, visit->snapshot);

@@ -1,6 +1,5 @@
 #include "postgres.h"
 
-#include "access/xlog.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "storage/procarray.h"
@@ -368,8 +367,7 @@ update(Urgency urgency, uint64 generation)
 
 	if (settled && !pass.unfinished)
 		retry_at(0);
-	/* A standby's generations stand still while its catalog changes. */
-	if (settled && !RecoveryInProgress())
+	if (settled)
 		pg_atomic_write_u64(&index->scanned, generation);
 }
 

@@ -2,7 +2,6 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "access/xlog.h"
 #include "catalog/pg_statistic.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -210,8 +209,8 @@ may_read_tables(void)
 {
 	return registry_gate_open(GATE_OF_ANY_TABLE) && cachemgr.enabled &&
 		   cachemgr.max_memory_kb > 0 && !(cursor_options & CURSOR_OPT_NO_CACHE) &&
-		   !RecoveryInProgress() && !IsBinaryUpgrade && !IsInParallelMode() &&
-		   !guard_forbids_cache() && !HistoricSnapshotActive();
+		   !IsBinaryUpgrade && !IsInParallelMode() && !guard_forbids_cache() &&
+		   !HistoricSnapshotActive();
 }
 
 static void

@@ -1,6 +1,5 @@
 #include "postgres.h"
 
-#include "access/xlog.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "tcop/tcopprot.h"
@@ -175,7 +174,7 @@ plan_statement(Query *query, const char *text, int options, ParamListInfo parame
 	bool is_wanted;
 
 	if ((query->commandType != CMD_SELECT && query->commandType != CMD_INSERT) ||
-		!cachemgr.enabled || cachemgr.max_memory_kb == 0 || RecoveryInProgress() || IsBinaryUpgrade)
+		!cachemgr.enabled || cachemgr.max_memory_kb == 0 || IsBinaryUpgrade)
 		return plan_plainly(query, text, options, parameters);
 
 	index_update(IF_DUE);

@@ -180,8 +180,5 @@ cached_table_reader(CachedTable *table)
 uint64
 cached_table_generation(const Entry *table)
 {
-	Dependency rows = table->dependencies.items[0];
-
-	rows.reads_rows = true;
-	return validity_generation(&(Dependencies){1, 1, &rows});
+	return table_generation(layout_of(table)->relation, layout_of(table)->file);
 }

@@ -22,7 +22,7 @@ static const char *const reasons[] = {
 	[MISS_BEING_FILLED] = "another session is filling the entry",
 	[BYPASS_DISABLED] = "cachemgr.enabled is off",
 	[BYPASS_NO_MEMORY] = "cachemgr.max_memory is 0",
-	[BYPASS_STANDBY] = "a standby does not use the cache",
+	[BYPASS_STANDBY] = "the standby has replayed more of the log than the cache has read yet",
 	[BYPASS_SERIALIZABLE] = "a SERIALIZABLE transaction has to read the tables themselves",
 	[BYPASS_CONTEXT] =
 		"the cache is not used in parallel operations, inside an input, or under special snapshots",
@@ -71,11 +71,9 @@ snapshot_bypass(Snapshot snapshot)
 		return BYPASS_DISABLED;
 	if (cachemgr.max_memory_kb == 0)
 		return BYPASS_NO_MEMORY;
-	if (snapshot->takenDuringRecovery)
-		return BYPASS_STANDBY;
 	if (IsolationIsSerializable())
 		return BYPASS_SERIALIZABLE;
 	if (snapshot->snapshot_type != SNAPSHOT_MVCC || IsBinaryUpgrade || guard_forbids_cache())
 		return BYPASS_CONTEXT;
-	return OUTCOME_UNKNOWN;
+	return validity_catch_up() ? OUTCOME_UNKNOWN : BYPASS_STANDBY;
 }

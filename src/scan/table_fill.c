@@ -1,6 +1,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xlog.h"
 #include "catalog/pg_inherits.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -45,6 +46,9 @@ fill_leaf(const Analysis *definition, Oid leaf, volatile Progress *progress)
 	CachedTable *table;
 	bool is_whole = false;
 
+	if (!RelationIsPermanent(relation) && RecoveryInProgress())
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot access temporary or unlogged relations during recovery"));
 	PushActiveSnapshot(GetTransactionSnapshot());
 	table = cached_table_create(relation, GetActiveSnapshot());
 	cached_table_open(table, definition->id, definition_columns(definition, leaf), TABLE_REFRESH);

@@ -9,6 +9,7 @@
 
 #include "common/hash.h"
 #include "store/arena.h"
+#include "store/automatic.h"
 #include "store/claims.h"
 #include "store/internal.h"
 #include "store/store.h"
@@ -501,4 +502,12 @@ store_remove_definition(DefinitionId definition, uint64 before_serial)
 	uint64 id = definition;
 
 	store_remove(MyDatabaseId, &(Hashes){1, &id}, before_serial);
+}
+
+void
+store_forget_database(Oid database)
+{
+	store_remove(database, NULL, PG_UINT64_MAX);
+	registry_forget_database(database);
+	automatic_forget_database(database);
 }

@@ -199,4 +199,7 @@ extern void store_trim_disk(void);
 extern void store_remove(Oid database, const Hashes *definitions, uint64 before_serial);
 extern void store_remove_definition(DefinitionId definition, uint64 before_serial);
 
+/* Its entries, and all that is known of its definitions. */
+extern void store_forget_database(Oid database);
+
 #endif

@@ -135,28 +135,22 @@ wrote_only_statistics(void)
 	return statistics;
 }
 
-static void
-announce_schema(void)
+Bitmapset *
+slots_of_messages(Oid database, const SharedInvalidationMessage *messages, int count,
+				  bool only_statistics)
 {
-	SharedInvalidationMessage *messages;
-	bool init_file;
-	int count = xactGetCommittedInvalidationMessages(&messages, &init_file);
 	Bitmapset *slots = NULL;
 	uint32 classes = 0;
-	bool analysed;
 
-	if (count == 0)
-		return;
-	analysed = wrote_only_statistics();
 	for (const SharedInvalidationMessage *message = messages; message < messages + count; message++)
 	{
 		if (message->id == TYPEOID)
-			slots = bms_add_member(slots, slot_of(MyDatabaseId, message->cc.hashValue));
+			slots = bms_add_member(slots, slot_of(database, message->cc.hashValue));
 		else if (message->id >= 0)
 			classes |= classes_of_cache(message->id);
 		else if (message->id == SHAREDINVALRELCACHE_ID && OidIsValid(message->rc.relId) &&
-				 !analysed)
-			slots = bms_add_member(slots, slot_of(MyDatabaseId, message->rc.relId));
+				 !only_statistics)
+			slots = bms_add_member(slots, slot_of(database, message->rc.relId));
 		else if (message->id == SHAREDINVALCATALOG_ID)
 			classes |= classes_signalled_by(message->cat.catId);
 	}
@@ -164,8 +158,21 @@ announce_schema(void)
 		classes |= 1 << CATALOG_ANY;
 	for (int class = 0; class < CATALOG_CLASS_COUNT; class ++)
 		if (classes & (1 << class))
-			slots = bms_add_member(slots, slot_of_class(class));
+			slots = bms_add_member(slots, slot_of_class_in(database, class));
+	return slots;
+}
 
+static void
+announce_schema(void)
+{
+	SharedInvalidationMessage *messages;
+	bool init_file;
+	int count = xactGetCommittedInvalidationMessages(&messages, &init_file);
+	Bitmapset *slots;
+
+	if (count == 0)
+		return;
+	slots = slots_of_messages(MyDatabaseId, messages, count, wrote_only_statistics());
 	for (int slot = -1; (slot = bms_next_member(slots, slot)) >= 0;)
 		slot_announce(slot, CHANGE_SCHEMA);
 }

@@ -1,6 +1,8 @@
 /* Building a list of dependencies. */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "catalog/pg_class.h"
 #include "utils/syscache.h"
 
 #include "validity/slots.h"
@@ -28,11 +30,25 @@ depend_on_schema(Dependencies *dependencies, Oid relation)
 		   (Dependency){.slot = slot_of(MyDatabaseId, relation), .relation = relation});
 }
 
+static Oid
+file_of(Oid relation)
+{
+	HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
+	Oid file = row != NULL ? ((Form_pg_class) GETSTRUCT(row))->relfilenode : InvalidOid;
+
+	if (row != NULL)
+		ReleaseSysCache(row);
+	return file;
+}
+
 void
 depend_on_rows(Dependencies *dependencies, Oid relation)
 {
-	depend_on_schema(dependencies, relation);
-	dependencies->items[dependencies->count - 1].reads_rows = true;
+	Oid file = announces_by_file() ? file_of(relation) : InvalidOid;
+
+	append(dependencies, (Dependency){slot_of(MyDatabaseId, relation), relation, true});
+	if (OidIsValid(file) && file != relation)
+		append(dependencies, (Dependency){slot_of(MyDatabaseId, file), relation, true});
 }
 
 void

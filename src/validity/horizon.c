@@ -58,15 +58,13 @@ note_running(Horizon *horizon, TransactionId xid)
 Horizon
 horizon_make(TransactionId newest, Snapshot snapshot)
 {
-	FullTransactionId next = ReadNextFullTransactionId();
 	Horizon horizon = {0};
 	int count;
 	const TransactionId *running = running_in(snapshot, &count);
 
 	if (!TransactionIdIsValid(newest))
 		return horizon;
-	horizon.newest = FullTransactionIdFromU64(U64FromFullTransactionId(next) -
-											  (uint32) (XidFromFullTransactionId(next) - newest));
+	horizon.newest = FullTransactionIdFromU64(full_xid_of(newest));
 	for (int i = 0; i < count; i++)
 		note_running(&horizon, running[i]);
 	note_running(&horizon, GetTopTransactionIdIfAny());
@@ -95,5 +93,22 @@ horizon_is_seen(const Horizon *horizon, Snapshot snapshot)
 		if (!is_agreed)
 			return false;
 	}
+	return true;
+}
+
+bool
+snapshot_sees_commits_to(uint64 newest, Snapshot snapshot)
+{
+	int count;
+	const TransactionId *running = running_in(snapshot, &count);
+
+	if (TransactionIdPrecedes((TransactionId) newest, snapshot->xmin) || xid_is_ancient(newest))
+		return true;
+	if (TransactionIdFollowsOrEquals((TransactionId) newest, snapshot->xmax))
+		return false;
+	for (int i = 0; i < count; i++)
+		if (TransactionIdPrecedesOrEquals(running[i], (TransactionId) newest) &&
+			TransactionIdDidCommit(running[i]))
+			return false;
 	return true;
 }

@@ -5,9 +5,15 @@
 
 #include "access/xlog.h"
 #include "access/xlog_internal.h"
+#include "access/xlogrecovery.h"
+#include "miscadmin.h"
 #include "storage/fd.h"
+#include "utils/timestamp.h"
 
 #include "validity/log.h"
+
+#define BYTES_PER_LOCK (1024 * 1024)
+#define ABANDONED_MILLISECONDS 5000
 
 typedef struct LogFile
 {
@@ -18,10 +24,24 @@ typedef struct LogFile
 	XLogSegNo segment;
 } LogFile;
 
+void
+log_cursor_init(LogCursor *cursor, int tranche)
+{
+	LWLockInitialize(&cursor->lock, tranche);
+	pg_atomic_init_u64(&cursor->position, 0);
+	pg_atomic_init_u64(&cursor->followed_at, 0);
+}
+
+XLogRecPtr
+log_present(void)
+{
+	return RecoveryInProgress() ? GetXLogReplayRecPtr(NULL) : GetXLogInsertRecPtr();
+}
+
 XLogRecPtr
 log_readable_end(void)
 {
-	return GetFlushRecPtr(NULL);
+	return RecoveryInProgress() ? GetXLogReplayRecPtr(NULL) : GetFlushRecPtr(NULL);
 }
 
 static void
@@ -54,25 +74,99 @@ read_page(XLogReaderState *reader, XLogRecPtr page, int needed, XLogRecPtr recor
 	return (int) Min(file->end - page, XLOG_BLCKSZ);
 }
 
-XLogRecPtr
-log_read(XLogRecPtr start, XLogRecPtr stop, void (*visit)(XLogReaderState *record))
+static inline void
+move_to(LogCursor *cursor, XLogRecPtr position)
+{
+	pg_write_barrier();
+	pg_atomic_write_u64(&cursor->position, position);
+}
+
+/* Until a record ends at or after `stop`, or there is no other whole one. False if it is gone. */
+static bool
+read_to(const LogFollower *follower, XLogRecPtr stop)
 {
 	LogFile file = {.descriptor = -1};
 	XLogReaderState *reader =
 		XLogReaderAllocate(wal_segment_size, NULL, XL_ROUTINE(.page_read = read_page), &file);
-	XLogRecPtr next = start;
 	char *error;
 
 	if (reader == NULL)
-		return InvalidXLogRecPtr;
-	file.end = GetFlushRecPtr(&file.timeline);
-	XLogBeginRead(reader, start);
-	while (next < stop && XLogReadRecord(reader, &error) != NULL)
+		return false;
+	file.end = RecoveryInProgress() ? GetCurrentReplayRecPtr(&file.timeline)
+									: GetFlushRecPtr(&file.timeline);
+	XLogBeginRead(reader, log_position(follower));
+	while (log_position(follower) < stop && XLogReadRecord(reader, &error) != NULL)
 	{
-		visit(reader);
-		next = reader->EndRecPtr;
+		follower->visit(reader);
+		move_to(follower->cursor, reader->EndRecPtr);
 	}
 	close_file(&file);
 	XLogReaderFree(reader);
-	return next >= stop || file.reached_end ? next : InvalidXLogRecPtr;
+	return log_position(follower) >= stop || file.reached_end;
+}
+
+static void
+note_followed(const LogFollower *follower)
+{
+	pg_atomic_write_u64(&follower->cursor->followed_at, GetCurrentTimestamp());
+}
+
+static void
+skip_to_present(const LogFollower *follower)
+{
+	XLogRecPtr present = log_present();
+
+	if (present <= log_position(follower))
+		return;
+	follower->skip(present);
+	move_to(follower->cursor, present);
+	note_followed(follower);
+}
+
+void
+log_start(const LogFollower *follower)
+{
+	if (log_position(follower) != 0)
+		return;
+	LWLockAcquire(&follower->cursor->lock, LW_EXCLUSIVE);
+	if (log_position(follower) == 0)
+		skip_to_present(follower);
+	LWLockRelease(&follower->cursor->lock);
+}
+
+void
+log_follow(const LogFollower *follower, XLogRecPtr target)
+{
+	bool has_more = true;
+
+	note_followed(follower);
+	while (has_more && log_position(follower) < target)
+	{
+		CHECK_FOR_INTERRUPTS();
+		LWLockAcquire(&follower->cursor->lock, LW_EXCLUSIVE);
+		if (log_position(follower) < target)
+		{
+			XLogRecPtr stop = Min(target, log_position(follower) + BYTES_PER_LOCK);
+
+			if (!read_to(follower, stop))
+				skip_to_present(follower);
+			has_more = log_position(follower) >= stop;
+		}
+		LWLockRelease(&follower->cursor->lock);
+		note_followed(follower);
+	}
+	pg_read_barrier();
+}
+
+void
+log_skip_if_abandoned(const LogFollower *follower)
+{
+	LogCursor *cursor = follower->cursor;
+
+	if (!TimestampDifferenceExceeds((TimestampTz) pg_atomic_read_u64(&cursor->followed_at),
+									GetCurrentTimestamp(), ABANDONED_MILLISECONDS) ||
+		!LWLockConditionalAcquire(&cursor->lock, LW_EXCLUSIVE))
+		return;
+	skip_to_present(follower);
+	LWLockRelease(&cursor->lock);
 }

@@ -9,10 +9,8 @@
 #include "access/xlog.h"
 #include "catalog/pg_control.h"
 #include "port/pg_bitutils.h"
-#include "storage/lwlock.h"
 #include "storage/shmem.h"
 #include "utils/rel.h"
-#include "utils/timestamp.h"
 
 #include "common/settings.h"
 #include "compat.h"
@@ -30,24 +28,23 @@
 #define LOG_BYTES_PER_PAGE 512
 #define PAGES_PER_FLUSH 4096
 
-#define LOG_BYTES_PER_LOCK (1024 * 1024)
-#define ABANDONED_MILLISECONDS 5000
-
 typedef struct SharedPages
 {
-	LWLock lock;
+	LogCursor cursor; /* it starts when a table is watched */
 	int tranche;
 	uint64 mask;
 	pg_atomic_uint64 known_from;
-	pg_atomic_uint64 followed_to; /* 0 until a table is watched */
-	pg_atomic_uint64 followed_at;
 	pg_atomic_uint32 watched[WATCH_BITS / 32];
 
 	/* The places, and then the greatest of each few. Untouched, they take no memory. */
 	volatile XLogRecPtr changes[FLEXIBLE_ARRAY_MEMBER];
 } SharedPages;
 
+static void note_changes(XLogReaderState *record);
+static void forget_changes(XLogRecPtr before);
+
 static SharedPages *shared;
+static LogFollower follower = {.visit = note_changes, .skip = forget_changes};
 
 static Size
 place_count(void)
@@ -69,14 +66,13 @@ pages_shmem_init(void)
 	bool found;
 
 	shared = ShmemInitStruct("cachemgr changed pages", pages_shmem_size(), &found);
+	follower.cursor = &shared->cursor;
 	if (!found)
 	{
 		shared->tranche = LWLockNewTrancheId();
-		LWLockInitialize(&shared->lock, shared->tranche);
+		log_cursor_init(&shared->cursor, shared->tranche);
 		shared->mask = place_count() - 1;
 		pg_atomic_init_u64(&shared->known_from, 0);
-		pg_atomic_init_u64(&shared->followed_to, 0);
-		pg_atomic_init_u64(&shared->followed_at, 0);
 		for (size_t i = 0; i < lengthof(shared->watched); i++)
 			pg_atomic_init_u32(&shared->watched[i], 0);
 	}
@@ -107,6 +103,15 @@ summary_of(uint64 place)
 	return &shared->changes[shared->mask + 1 + place / PLACES_PER_SUMMARY];
 }
 
+uint64
+table_generation(Oid relation, RelFileLocator file)
+{
+	Dependency rows[] = {{slot_of(file_database(file), relation), .reads_rows = true},
+						 {slot_of_file(file), .reads_rows = true}};
+
+	return validity_generation(&(Dependencies){announces_by_file() ? 2 : 1, 2, rows});
+}
+
 TableClock
 table_clock(Relation table)
 {
@@ -115,7 +120,9 @@ table_clock(Relation table)
 	TableClock clock = {.is_logged = RelationIsPermanent(table),
 						.file = file_hash(table->rd_locator)};
 
-	slot_read_clock(rows.slot, &clock);
+	slot_add_to_clock(rows.slot, &clock);
+	if (announces_by_file())
+		slot_add_to_clock(slot_of_file(table->rd_locator), &clock);
 	/* A parallel worker knows neither its leader's locks nor its place in the log. */
 	clock.has_own_writes = IsParallelWorker() ? TransactionIdIsValid(GetTopTransactionIdIfAny())
 											  : validity_own_change(&(Dependencies){1, 1, &rows});
@@ -129,16 +136,10 @@ table_clock(Relation table)
 	return clock;
 }
 
-/* Gives up on what has not been read. With the lock held. */
 static void
-skip_to_present(void)
+forget_changes(XLogRecPtr before)
 {
-	XLogRecPtr now = GetXLogInsertRecPtr();
-
-	pg_atomic_write_u64(&shared->known_from, now);
-	pg_write_barrier();
-	pg_atomic_write_u64(&shared->followed_to, now);
-	pg_atomic_write_u64(&shared->followed_at, GetCurrentTimestamp());
+	pg_atomic_write_u64(&shared->known_from, before);
 }
 
 XLogRecPtr
@@ -147,14 +148,8 @@ pages_watch(const TableClock *clock)
 	if (!clock->is_logged)
 		return InvalidXLogRecPtr;
 	pg_atomic_fetch_or_u32(watch_word(clock->file), 1U << clock->file % 32);
-	if (pg_atomic_read_u64(&shared->followed_to) == 0)
-	{
-		LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
-		if (pg_atomic_read_u64(&shared->followed_to) == 0)
-			skip_to_present();
-		LWLockRelease(&shared->lock);
-	}
-	return GetXLogInsertRecPtr();
+	log_start(&follower);
+	return log_present();
 }
 
 /* Pruning, freezing, locks and hints change no row that any snapshot can see. */
@@ -196,56 +191,17 @@ note_changes(XLogReaderState *record)
 	}
 }
 
-/* `target` must have been flushed, but may lie inside a record. */
-static void
-follow_to(XLogRecPtr target)
-{
-	bool has_more = true;
-
-	while (has_more && pg_atomic_read_u64(&shared->followed_to) < target)
-	{
-		XLogRecPtr from;
-		XLogRecPtr stop;
-		XLogRecPtr reached;
-
-		CHECK_FOR_INTERRUPTS();
-		LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
-		from = pg_atomic_read_u64(&shared->followed_to);
-		stop = Min(target, from + LOG_BYTES_PER_LOCK);
-		reached = from < stop ? log_read(from, stop, note_changes) : from;
-		pg_write_barrier();
-		if (reached == InvalidXLogRecPtr)
-			skip_to_present();
-		else
-			pg_atomic_write_u64(&shared->followed_to, reached);
-		pg_atomic_write_u64(&shared->followed_at, GetCurrentTimestamp());
-		LWLockRelease(&shared->lock);
-		has_more = reached >= stop;
-	}
-}
-
 void
 pages_follow_log(void)
 {
-	if (pg_atomic_read_u64(&shared->followed_to) != 0)
-		follow_to(log_readable_end());
-}
-
-static void
-skip_if_abandoned(void)
-{
-	if (!TimestampDifferenceExceeds((TimestampTz) pg_atomic_read_u64(&shared->followed_at),
-									GetCurrentTimestamp(), ABANDONED_MILLISECONDS) ||
-		!LWLockConditionalAcquire(&shared->lock, LW_EXCLUSIVE))
-		return;
-	skip_to_present();
-	LWLockRelease(&shared->lock);
+	if (log_position(&follower) != 0)
+		log_follow(&follower, log_readable_end());
 }
 
 bool
 pages_catch_up(const TableClock *clock, BlockNumber pages)
 {
-	XLogRecPtr followed = pg_atomic_read_u64(&shared->followed_to);
+	XLogRecPtr followed = log_position(&follower);
 	XLogRecPtr flushed = log_readable_end();
 	/* Of those that wait for their commit to be flushed, no snapshot sees one that is not. */
 	XLogRecPtr target = Max(Min(clock->written_to, flushed), clock->unflushed_to);
@@ -256,13 +212,12 @@ pages_catch_up(const TableClock *clock, BlockNumber pages)
 	if (target > followed && target - followed > (uint64) pages * LOG_BYTES_PER_PAGE)
 	{
 		if (pages >= PAGES_PER_FLUSH)
-			skip_if_abandoned();
+			log_skip_if_abandoned(&follower);
 		return false;
 	}
 	if (target > Max(followed, flushed))
 		XLogFlush(target);
-	follow_to(target);
-	pg_read_barrier();
+	log_follow(&follower, target);
 	return true;
 }
 

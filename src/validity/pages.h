@@ -15,6 +15,8 @@
 #include "utils/relcache.h"
 #include "utils/snapshot.h"
 
+#include "compat.h"
+
 #define HORIZON_RUNNING 8
 
 /* What a snapshot must see in order to agree with a copier's. */
@@ -42,6 +44,9 @@ typedef struct TableClock
 } TableClock;
 
 extern TableClock table_clock(Relation table);
+
+/* A number that changes with the table's rows or schema. Takes no lock, and needs no database. */
+extern uint64 table_generation(Oid relation, RelFileLocator file);
 
 /* Starts to follow the table's changes. Pages that are read next have all up to the result. */
 extern XLogRecPtr pages_watch(const TableClock *clock);

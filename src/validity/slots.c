@@ -15,6 +15,7 @@
 #include "storage/shmem.h"
 #include "utils/inval.h"
 #include "utils/snapmgr.h"
+#include "validity/replay.h"
 
 #include "validity/slots.h"
 
@@ -122,16 +123,14 @@ validity_note_recovered_transactions(void)
 
 	if (likely(known) || RecoveryInProgress())
 		return;
+	replay_finish();
 	LWLockAcquire(&recovered->lock, LW_EXCLUSIVE);
 	for (int i = 0; !shared->recovered_known && i < max_prepared_xacts; i++)
 	{
 		TransactionId xid = PreparedXactProcs[i].xid;
-		FullTransactionId next = ReadNextFullTransactionId();
-		uint32 age = XidFromFullTransactionId(next) - xid;
 
 		if (TransactionIdIsNormal(xid))
-			recovered->writers[recovered->count++] =
-				(U64FromFullTransactionId(next) - age) << 1 | WRITER_CHANGED_SCHEMA;
+			recovered->writers[recovered->count++] = full_xid_of(xid) << 1 | WRITER_CHANGED_SCHEMA;
 	}
 	shared->recovered_known = true;
 	LWLockRelease(&recovered->lock);
@@ -220,12 +219,19 @@ use_overflow(Slot *slot, Writer self)
 	LWLockRelease(&overflow->lock);
 }
 
+static inline void
+advance(Slot *slot, Change change)
+{
+	pg_atomic_uint64 *generation =
+		change == CHANGE_SCHEMA ? &slot->schema_generation : &slot->data_generation;
+
+	pg_atomic_write_u64(generation, pg_atomic_read_u64(generation) + 1);
+}
+
 void
 slot_announce(uint32 number, Change change)
 {
 	Slot *slot = &shared->slots[number];
-	pg_atomic_uint64 *generation =
-		change == CHANGE_SCHEMA ? &slot->schema_generation : &slot->data_generation;
 	Writer self = U64FromFullTransactionId(GetTopFullTransactionIdIfAny()) << 1 |
 				  (change == CHANGE_SCHEMA ? WRITER_CHANGED_SCHEMA : 0);
 
@@ -239,7 +245,7 @@ slot_announce(uint32 number, Change change)
 		use_overflow(slot, self);
 	if (slot->count < SLOT_WRITERS)
 		slot->writers[slot->count++] = self;
-	pg_atomic_write_u64(generation, pg_atomic_read_u64(generation) + 1);
+	advance(slot, change);
 	slot->changed_at = GetCurrentStatementStartTimestamp();
 	slot->written_to = Max(slot->written_to, XactLastRecEnd);
 	if (synchronous_commit == SYNCHRONOUS_COMMIT_OFF)
@@ -247,15 +253,41 @@ slot_announce(uint32 number, Change change)
 	LWLockRelease(&slot->lock);
 }
 
+/* Replay commits one at a time, so whoever sees this writer sees all before it. */
 void
-slot_read_clock(uint32 number, TableClock *clock)
+slot_announce_replayed(uint32 number, Change change, const Replayed *commit)
+{
+	Slot *slot = &shared->slots[number];
+
+	LWLockAcquire(&slot->lock, LW_EXCLUSIVE);
+	slot->writers[0] = commit->full_xid << 1;
+	slot->count = 1;
+	advance(slot, change);
+	slot->changed_at = commit->read_at;
+	slot->written_to = commit->position;
+	LWLockRelease(&slot->lock);
+}
+
+void
+slots_change_all_schemas(void)
+{
+	for (Slot *slot = shared->slots; slot < shared->slots + SLOT_COUNT; slot++)
+	{
+		LWLockAcquire(&slot->lock, LW_EXCLUSIVE);
+		advance(slot, CHANGE_SCHEMA);
+		LWLockRelease(&slot->lock);
+	}
+}
+
+void
+slot_add_to_clock(uint32 number, TableClock *clock)
 {
 	Slot *slot = &shared->slots[number];
 
 	LWLockAcquire(&slot->lock, LW_SHARED);
-	clock->generation = pg_atomic_read_u64(&slot->data_generation);
-	clock->written_to = slot->written_to;
-	clock->unflushed_to = slot->unflushed_to;
+	clock->generation += pg_atomic_read_u64(&slot->data_generation);
+	clock->written_to = Max(clock->written_to, slot->written_to);
+	clock->unflushed_to = Max(clock->unflushed_to, slot->unflushed_to);
 	LWLockRelease(&slot->lock);
 }
 
@@ -317,10 +349,14 @@ read_slot(Dependency *seen, Demand demand)
 	return writers_meet(writers, count, demand) && (!overflowed || overflow_meets(demand));
 }
 
+/* For the writers that no slot has. It comes after the slots are read. */
 static bool
-recovered_meet(Demand demand)
+others_meet(Demand demand)
 {
-	validity_note_recovered_transactions();
+	if (unlikely(announces_by_file()) &&
+		((demand.visible_to && !replay_is_seen(demand.visible_to)) ||
+		 (demand.messages_sent && !replay_has_sent_messages())))
+		return false;
 	return writers_meet(recovered->writers, recovered->count, demand);
 }
 
@@ -335,13 +371,13 @@ Validity
 validity_record(Dependencies *dependencies, Snapshot snapshot, LocalTick planned)
 {
 	Demand demand = {.visible_to = snapshot, .messages_sent = true};
-	bool met = recovered_meet(demand);
+	bool met = true;
 
 	if (validity_own_change(dependencies))
 		return VALIDITY_OWN_CHANGE;
 	for (int i = 0; met && i < dependencies->count; i++)
 		met = read_slot(&dependencies->items[i], demand);
-	if (!met)
+	if (!met || !others_meet(demand))
 		return VALIDITY_UNSEEN_WRITER;
 
 	/* The generations just read must not vouch for catalog contents older than they are. */
@@ -353,7 +389,7 @@ Validity
 validity_check(const Dependencies *dependencies, Snapshot snapshot)
 {
 	Demand demand = {.visible_to = snapshot};
-	bool met = recovered_meet(demand);
+	bool met = true;
 
 	if (validity_own_change(dependencies))
 		return VALIDITY_OWN_CHANGE;
@@ -365,7 +401,7 @@ validity_check(const Dependencies *dependencies, Snapshot snapshot)
 		if (differs(&dependencies->items[i], seen.data_generation, seen.schema_generation))
 			return VALIDITY_CHANGED;
 	}
-	return met ? VALIDITY_OK : VALIDITY_UNSEEN_WRITER;
+	return met && others_meet(demand) ? VALIDITY_OK : VALIDITY_UNSEEN_WRITER;
 }
 
 bool
@@ -395,6 +431,11 @@ validity_schema_changed(const Dependencies *dependencies)
 uint64
 validity_catalog_generation(void)
 {
+	static LocalTick caught_up_at;
+
+	/* On a standby, only a message can tell that the log has anything new for this. */
+	if (unlikely(caught_up_at != validity_now()) && validity_catch_up())
+		caught_up_at = validity_now();
 	return pg_atomic_read_u64(&shared->slots[slot_of_class(CATALOG_ANY)].schema_generation) +
 		   pg_atomic_read_u64(&shared->slots[slot_of_class(CATALOG_ROLES)].schema_generation);
 }
@@ -406,7 +447,7 @@ validity_catalog_settled(void)
 	Dependency any = {.slot = slot_of_class(CATALOG_ANY)};
 	Dependency roles = {.slot = slot_of_class(CATALOG_ROLES)};
 
-	return recovered_meet(demand) && read_slot(&any, demand) && read_slot(&roles, demand);
+	return read_slot(&any, demand) && read_slot(&roles, demand) && others_meet(demand);
 }
 
 uint64

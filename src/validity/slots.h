@@ -4,6 +4,7 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "storage/sinval.h"
 
 #include "compat.h"
 #include "validity/pages.h"
@@ -26,9 +27,31 @@ slot_of(Oid database, uint32 object)
 
 /* No relation has an OID as small as a CatalogClass. */
 static inline uint32
+slot_of_class_in(Oid database, CatalogClass class)
+{
+	return slot_of(class == CATALOG_ROLES ? InvalidOid : database, class);
+}
+
+static inline uint32
 slot_of_class(CatalogClass class)
 {
-	return slot_of(class == CATALOG_ROLES ? InvalidOid : MyDatabaseId, class);
+	return slot_of_class_in(MyDatabaseId, class);
+}
+
+/* The log names files. Until a table is rewritten, its file has the same slot as itself. */
+static inline uint32
+slot_of_file(RelFileLocator file)
+{
+	return slot_of(file_database(file), file_number(file));
+}
+
+/* For an xid that is not ancient. */
+static inline uint64
+full_xid_of(TransactionId xid)
+{
+	FullTransactionId next = ReadNextFullTransactionId();
+
+	return U64FromFullTransactionId(next) - (uint32) (XidFromFullTransactionId(next) - xid);
 }
 
 /* Too old to be running, and perhaps too old to be compared as a 32-bit xid. */
@@ -44,11 +67,31 @@ xid_is_ancient(uint64 full_xid)
 extern uint32 classes_of_cache(int cache);
 extern uint32 classes_signalled_by(Oid catalog);
 
+/* The slots whose schema a transaction's messages change. */
+extern Bitmapset *slots_of_messages(Oid database, const SharedInvalidationMessage *messages,
+									int count, bool only_statistics);
+
+/* A commit that a standby has read in the log. */
+typedef struct Replayed
+{
+	uint64 full_xid;
+	XLogRecPtr position;
+	TimestampTz read_at;
+} Replayed;
+
 extern void slot_announce(uint32 number, Change change);
-extern void slot_read_clock(uint32 number, TableClock *clock);
+extern void slot_announce_replayed(uint32 number, Change change, const Replayed *commit);
+extern void slots_change_all_schemas(void);
+extern void slot_add_to_clock(uint32 number, TableClock *clock);
+
+/* Whether this server is a hot standby, or has been one since it started. */
+extern bool announces_by_file(void);
 /* By this transaction. */
 extern bool locked_exclusively(Oid relation);
 extern bool counted_as_written(Oid relation);
+
+/* Whether it sees every transaction up to this full xid that has committed by now. */
+extern bool snapshot_sees_commits_to(uint64 newest, Snapshot snapshot);
 
 extern void local_changes_reset(void);
 

@@ -57,6 +57,12 @@ extern void depend_on_catalog(Dependencies *dependencies, CatalogClass class);
 extern void depend_on_all(Dependencies *dependencies, const Dependencies *others);
 
 /*
+ * After a snapshot is taken, and before it is used below. A standby reads the log as far as it has
+ * been replayed; false if that is too far to wait for.
+ */
+extern bool validity_catch_up(void);
+
+/*
  * Notes the generations for a result about to be computed under the snapshot, from catalog
  * contents read at or after `planned`. Anything but VALIDITY_OK means it must not be shared.
  * Without a snapshot, only the catalog is vouched for.
@@ -86,7 +92,7 @@ extern void validity_note_statement(void);
 extern bool validity_own_change(const Dependencies *dependencies);
 extern bool validity_own_schema_change(const Dependencies *dependencies);
 
-/* A number that grows with every catalog change in this database. Takes no lock. */
+/* A number that grows with every catalog change in this database. Seldom takes a lock. */
 extern uint64 validity_catalog_generation(void);
 
 /* Whether all those changes have finished and sent their invalidation messages. */

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "access/xlog.h"
 #include "miscadmin.h"
 #include "nodes/parsenodes.h"
 #include "postmaster/bgworker.h"
@@ -17,11 +18,13 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
+#include "validity/replay.h"
 
 #include "common/settings.h"
 #include "validity/pages.h"
 #include "worker/worker.h"
 
+#define REPLAY_MILLISECONDS 10
 #define TICK_MILLISECONDS 50
 #define IDLE_MILLISECONDS 500
 #define RESTART_SECONDS 10
@@ -66,7 +69,7 @@ describe(const char *name, const char *function)
 {
 	BackgroundWorker worker = {.bgw_flags =
 								   BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
-							   .bgw_start_time = BgWorkerStart_RecoveryFinished,
+							   .bgw_start_time = BgWorkerStart_ConsistentState,
 							   .bgw_restart_time = BGW_NEVER_RESTART,
 							   .bgw_library_name = "cachemgr"};
 
@@ -140,6 +143,21 @@ worker_blocks(int pid)
 	return false;
 }
 
+/* Whoever it waits for, a standby's own readers come before the worker. */
+static bool
+replay_is_blocked(void)
+{
+	for (int i = 0; RecoveryInProgress() && i < NUM_AUXILIARY_PROCS; i++)
+	{
+		uint32 event = ProcGlobal->allProcs[MaxBackends + i].wait_event_info;
+
+		if (event == (PG_WAIT_LOCK | LOCKTAG_RELATION) ||
+			event == WAIT_EVENT_RECOVERY_CONFLICT_SNAPSHOT)
+			return true;
+	}
+	return false;
+}
+
 /* A query cannot let go of its locks halfway, so the worker has to go. */
 static void
 stop_worker_if_in_the_way(TimestampTz now)
@@ -158,6 +176,8 @@ stop_worker_if_in_the_way(TimestampTz now)
 			stop_worker();
 	}
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
+	if (replay_is_blocked())
+		stop_worker();
 }
 
 void
@@ -223,6 +243,7 @@ cachemgr_launcher_main(Datum argument)
 	cold = cachemgr.background ? warm_databases() : NIL;
 	while (!ShutdownRequestPending)
 	{
+		bool is_replaying_much = replay_follow_log();
 		pid_t pid;
 
 		survey = (Survey){GetCurrentTimestamp(), survey.previous};
@@ -244,6 +265,7 @@ cachemgr_launcher_main(Datum argument)
 			launched = attempts = 0;
 		}
 		if (worker == NULL && (cold != NIL || OidIsValid(survey.chosen)) && !worker_is_held_off() &&
+			!replay_is_blocked() &&
 			TimestampDifferenceExceeds(launched, survey.now, RETRY_MILLISECONDS))
 		{
 			worker = cold != NIL ? launch(linitial_oid(cold), true)
@@ -251,8 +273,12 @@ cachemgr_launcher_main(Datum argument)
 			attempts += cold != NIL;
 			launched = survey.now;
 		}
-		worker_sleep(worker != NULL || survey.has_any || store_has_tables() ? TICK_MILLISECONDS
-																			: IDLE_MILLISECONDS);
+		if (is_replaying_much)
+			worker_sleep(REPLAY_MILLISECONDS);
+		else if (worker != NULL || survey.has_any || store_has_tables() || RecoveryInProgress())
+			worker_sleep(TICK_MILLISECONDS);
+		else
+			worker_sleep(IDLE_MILLISECONDS);
 	}
 	/* Any other code would keep the postmaster from starting it again. */
 	proc_exit(1);
