@@ -3,7 +3,8 @@
 import sys
 import time
 
-from . import fill, hits, interfaces, live, matching, overhead, scans, storage, tpch
+from . import (eviction, fill, hits, interfaces, live, matching, overhead, scans, standby, storage,
+               tpch)
 from .counters import NotMeasured
 
 PARTS = {
@@ -15,6 +16,8 @@ PARTS = {
     "scans": scans.run,
     "live": live.run,
     "storage": storage.run,
+    "eviction": eviction.run,
+    "standby": standby.run,
     "tpch": tpch.run,
 }
 
