@@ -21,6 +21,14 @@ sublink_plain_value(SubLink *link)
 	return (Node *) linitial_node(TargetEntry, query->targetList)->expr;
 }
 
+/* They are labelled STABLE, but an id can be assigned, and show, between two rows. */
+static bool
+concerns_own_xid(Oid function)
+{
+	return function == F_PG_CURRENT_XACT_ID || function == F_PG_CURRENT_XACT_ID_IF_ASSIGNED ||
+		   function == F_TXID_CURRENT || function == F_TXID_CURRENT_IF_ASSIGNED;
+}
+
 /* `placeholder` is whether a CaseTestExpr here stands for something inside the expression. */
 static bool
 reads_row(Node *node, void *placeholder)
@@ -56,7 +64,7 @@ reads_row(Node *node, void *placeholder)
 		case T_ArrayCoerceExpr:
 			return reads_row((Node *) ((ArrayCoerceExpr *) node)->arg, placeholder);
 		case T_FuncExpr:
-			if (((FuncExpr *) node)->funcretset)
+			if (((FuncExpr *) node)->funcretset || concerns_own_xid(((FuncExpr *) node)->funcid))
 				return true;
 			break;
 		case T_OpExpr:
