@@ -154,15 +154,6 @@ make_path(const Request *request, RelOptInfo *rel, PathTarget *target, List *inp
 }
 
 static bool
-has_windows(PlannerInfo *root, const RelOptInfo *input)
-{
-	Cost cost;
-
-	return cheapest_vector_path(root, input->pathlist, &cost) != NULL ||
-		   cheapest_vector_path(root, input->partial_pathlist, &cost) != NULL;
-}
-
-static bool
 can_group_by(List *keys)
 {
 	return list_length(keys) <= MAX_GROUP_KEYS && grouping_is_hashable(keys);
@@ -212,7 +203,7 @@ add_vector_agg_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
 	Request request = {root, group_keys(root), (List *) extra->havingQual};
 	List *aggregates = NIL;
 
-	if (IS_OTHER_REL(output) || !has_windows(root, input))
+	if (IS_OTHER_REL(output) || !has_vector_path(root, input))
 		return;
 	/* With no key left of its GROUP BY, a query still has no group unless it has a row. */
 	if (!may_vectorize(root) || root->parse->groupingSets != NIL || !can_group_by(request.keys) ||
@@ -237,7 +228,7 @@ add_vector_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *outp
 {
 	Request request = {root, root->parse->distinctClause};
 
-	if (has_windows(root, input) && !root->parse->hasDistinctOn && can_group_by(request.keys) &&
+	if (has_vector_path(root, input) && !root->parse->hasDistinctOn && can_group_by(request.keys) &&
 		may_vectorize(root))
 		add_serial_path(&request, input, output, input->cheapest_total_path->pathtarget, NIL);
 }

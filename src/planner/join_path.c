@@ -1,8 +1,12 @@
 /* Hash joins of windows with a smaller relation. */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type_d.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -19,8 +23,15 @@
 #include "vector/key.h"
 
 #define STEPS_OF_PROBE 3
+#define STEPS_OF_PAIR 3
 #define STEPS_OF_INNER_ROW 40
 #define STEPS_OF_SPILL 30
+
+/* Of the outer rows without a match, the part that the sieve lets through. */
+#define SIEVE_LEAK 0.1
+
+/* In operators. One that is cheaper, and leakproof, may go before a policy's. */
+#define CHEAP_CONDITION 10
 
 /* What the table takes for an inner row, besides the row. */
 #define BYTES_PER_INNER_ROW 48
@@ -28,19 +39,29 @@
 /* Its custom_private is the plan's, and then these. */
 enum
 {
-	PATH_KEYS = JOIN_COLLATIONS + 1,
-	PATH_CONDITIONS,
+	PATH_EXPRESSIONS = JOIN_COLLATIONS + 1,
+	PATH_FILTERS,
 	PATH_COLUMNS /* of the join, whose target may become the query's */
 };
 
-typedef struct Clauses
+typedef struct Request
 {
+	PlannerInfo *root;
+	RelOptInfo *join;
+	JoinPathExtraData *extra;
+	JoinType kind;
+	bool is_reversed;
+	RelOptInfo *outer;
+	RelOptInfo *inner;
+
+	List *key_clauses;
 	List *equalities;
 	List *collations;
 	List *outer_keys;
 	List *inner_keys;
-	List *others;
-} Clauses;
+	List *conditions; /* RestrictInfos that also decide whether rows match */
+	List *filters;	  /* and those on the result */
+} Request;
 
 static bool
 is_same_column(const Node *a, const Node *b)
@@ -77,119 +98,267 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, L
 												   list_nth(path->custom_private, PATH_COLUMNS));
 	columns = get_tlist_exprs(scan->custom_scan_tlist, true);
 	scan->scan.plan.qual =
-		(List *) spell_as_in(list_nth(path->custom_private, PATH_CONDITIONS), columns);
-	scan->custom_exprs = (List *) spell_as_in(list_nth(path->custom_private, PATH_KEYS), columns);
-	scan->custom_private = list_truncate(list_copy(path->custom_private), PATH_KEYS);
+		(List *) spell_as_in(list_nth(path->custom_private, PATH_FILTERS), columns);
+	scan->custom_exprs =
+		(List *) spell_as_in(list_nth(path->custom_private, PATH_EXPRESSIONS), columns);
+	scan->custom_private = list_truncate(list_copy(path->custom_private), PATH_EXPRESSIONS);
 	return &scan->scan.plan;
 }
 
 static const CustomPathMethods methods = {"VectorJoin", make_plan};
 
 static bool
-add_key(Clauses *clauses, const RestrictInfo *clause, const RelOptInfo *outer,
-		const RelOptInfo *inner)
+add_key(Request *request, RestrictInfo *clause)
 {
 	OpExpr *equality = (OpExpr *) clause->clause;
-	bool outer_is_left = bms_is_subset(clause->left_relids, outer->relids);
+	Relids outer = request->outer->relids;
+	bool outer_is_left = bms_is_subset(clause->left_relids, outer);
 
 	if (!clause->can_join || !OidIsValid(clause->hashjoinoperator) ||
-		!bms_is_subset(outer_is_left ? clause->right_relids : clause->left_relids, inner->relids) ||
-		(!outer_is_left && !bms_is_subset(clause->right_relids, outer->relids)) ||
+		!bms_is_subset(outer_is_left ? clause->right_relids : clause->left_relids,
+					   request->inner->relids) ||
+		(!outer_is_left && !bms_is_subset(clause->right_relids, outer)) ||
 		!op_strict(equality->opno) || !key_equality_is_usable(equality->opno) ||
-		list_length(clauses->equalities) == MAX_GROUP_KEYS)
+		list_length(request->equalities) == MAX_GROUP_KEYS)
 		return false;
-	clauses->equalities = lappend_oid(clauses->equalities, equality->opno);
-	clauses->collations = lappend_oid(clauses->collations, equality->inputcollid);
-	clauses->outer_keys = lappend(clauses->outer_keys, list_nth(equality->args, !outer_is_left));
-	clauses->inner_keys = lappend(clauses->inner_keys, list_nth(equality->args, outer_is_left));
+	request->key_clauses = lappend(request->key_clauses, clause);
+	request->equalities = lappend_oid(request->equalities, equality->opno);
+	request->collations = lappend_oid(request->collations, equality->inputcollid);
+	request->outer_keys = lappend(request->outer_keys, list_nth(equality->args, !outer_is_left));
+	request->inner_keys = lappend(request->inner_keys, list_nth(equality->args, outer_is_left));
 	return true;
 }
 
-/* Only keys may decide whether a row has a match; the rest must be filters on the result. */
 static bool
-sort_clauses(Clauses *clauses, List *all, const RelOptInfo *join, const RelOptInfo *outer,
-			 const RelOptInfo *inner, JoinType kind)
+is_not_leakproof(Oid function, void *unused)
+{
+	return !get_func_leakproof(function) || func_volatile(function) == PROVOLATILE_VOLATILE;
+}
+
+static bool
+compares_numerics(const Node *node)
+{
+	const OpExpr *operation = (const OpExpr *) node;
+
+	return IsA(node, OpExpr) && operation->opno < FirstUnpinnedObjectId &&
+		   operation->opresulttype == BOOLOID && exprType(linitial(operation->args)) == NUMERICOID;
+}
+
+static bool
+may_raise(Node *node, void *unused)
+{
+	if (node == NULL || IsA(node, Var) || IsA(node, Const) || IsA(node, Param))
+		return false;
+	if (!IsA(node, List) && !IsA(node, BoolExpr) && !IsA(node, NullTest) &&
+		!IsA(node, BooleanTest) && !IsA(node, RelabelType) && !IsA(node, OpExpr) &&
+		!IsA(node, FuncExpr) && !IsA(node, DistinctExpr) && !IsA(node, ScalarArrayOpExpr))
+		return true;
+	return (!compares_numerics(node) && check_functions_in_node(node, is_not_leakproof, NULL)) ||
+		   expression_tree_walker(node, may_raise, NULL);
+}
+
+/* False if the join cannot be done here. A semi or anti join may try pairs after the first match.
+ */
+static bool
+sort_clauses(Request *request)
 {
 	ListCell *cell;
 
-	foreach(cell, all)
+	foreach(cell, request->extra->restrictlist)
 	{
 		RestrictInfo *clause = lfirst(cell);
-		bool is_filter = IS_OUTER_JOIN(kind) && RINFO_IS_PUSHED_DOWN(clause, join->relids);
+		bool is_filter =
+			IS_OUTER_JOIN(request->kind) && RINFO_IS_PUSHED_DOWN(clause, request->join->relids);
 
 		if (clause->pseudoconstant)
 			return false;
-		if (!is_filter && add_key(clauses, clause, outer, inner))
+		if (!is_filter && add_key(request, clause))
 			continue;
-		if (!is_filter && kind != JOIN_INNER)
+		if (is_filter || request->kind == JOIN_INNER)
+			request->filters = lappend(request->filters, clause);
+		else if (request->kind == JOIN_LEFT || !may_raise((Node *) clause->clause, NULL))
+			request->conditions = lappend(request->conditions, clause);
+		else
 			return false;
-		clauses->others = lappend(clauses->others, clause->clause);
 	}
-	return clauses->equalities != NIL;
+	return request->equalities != NIL;
+}
+
+static Index
+security_rank(const RestrictInfo *clause)
+{
+	return clause->leakproof && clause->eval_cost.per_tuple < CHEAP_CONDITION * cpu_operator_cost
+			   ? 0
+			   : clause->security_level;
+}
+
+static bool
+is_evaluated_later(const RestrictInfo *a, const RestrictInfo *b)
+{
+	return security_rank(a) != security_rank(b) ? security_rank(a) > security_rank(b)
+												: a->eval_cost.per_tuple > b->eval_cost.per_tuple;
+}
+
+/* As PostgreSQL's joins have them: the cheapest first, and equals as they come. */
+static List *
+in_order_of_evaluation(PlannerInfo *root, List *clauses)
+{
+	List *sorted = NIL;
+	QualCost remembered;
+	ListCell *cell;
+
+	cost_qual_eval(&remembered, clauses, root);
+	foreach(cell, clauses)
+	{
+		int place = list_length(sorted);
+
+		while (place > 0 && is_evaluated_later(list_nth(sorted, place - 1), lfirst(cell)))
+			place--;
+		sorted = list_insert_nth(sorted, place, lfirst(cell));
+	}
+	return extract_actual_clauses(sorted, false);
 }
 
 /* The join reads ahead, which would raise errors for rows that nobody asks for. */
 static bool
 all_rows_are_read(PlannerInfo *root)
 {
-	return root->parse->hasAggs || root->group_pathkeys != NIL ||
-		   (root->sort_pathkeys != NIL && root->parse->limitCount != NULL);
+	return root->parse->hasAggs || root->group_pathkeys != NIL || root->sort_pathkeys != NIL;
+}
+
+/* The part of all pairs whose keys are equal. */
+static double
+key_selectivity(const Request *request)
+{
+	SpecialJoinInfo inner_join = {.type = T_SpecialJoinInfo,
+								  .min_lefthand = request->outer->relids,
+								  .min_righthand = request->inner->relids,
+								  .syn_lefthand = request->outer->relids,
+								  .syn_righthand = request->inner->relids,
+								  .jointype = JOIN_INNER};
+
+	return clauselist_selectivity(request->root, request->key_clauses, 0, JOIN_INNER, &inner_join);
+}
+
+/* How many pairs of rows are put together. */
+static double
+pair_count(const Request *request, double outer_rows, double inner_rows, double result_rows)
+{
+	double equal = outer_rows * inner_rows * key_selectivity(request);
+
+	if (request->kind == JOIN_INNER || request->kind == JOIN_LEFT)
+		return Max(equal, result_rows);
+	return request->conditions != NIL ? Min(equal, 2 * (outer_rows + inner_rows))
+									  : Min(equal, request->is_reversed ? inner_rows : outer_rows);
+}
+
+static bool
+can_sift(List *keys)
+{
+	ListCell *cell;
+
+	foreach(cell, keys)
+		if (class_is_integral(type_class(exprType(lfirst(cell)))))
+			return true;
+	return false;
+}
+
+static Cost
+spill_cost(const Request *request, const Path *outer, const Path *inner, double pairs)
+{
+	double bytes = inner->rows * (inner->pathtarget->width + BYTES_PER_INNER_ROW);
+	double part = Max(1 - (double) get_hash_memory_limit() / bytes, 0);
+	double outer_rows = can_sift(request->inner_keys)
+							? Min(pairs + outer->rows * SIEVE_LEAK, outer->rows)
+							: outer->rows;
+
+	return kernel_cost(part * (inner->rows + outer_rows), STEPS_OF_SPILL);
+}
+
+/*
+ * PostgreSQL expects far too few pairs where the inner side is unique. Its hash join would run
+ * subqueries for the same pairs, so a better estimate here would only make that one win.
+ */
+static Cost
+condition_cost(const Request *request, const Path *outer, double pairs)
+{
+	List *all = list_concat_copy(request->conditions, request->filters);
+
+	if (request->extra->inner_unique && !request->is_reversed &&
+		contain_subplans((Node *) extract_actual_clauses(all, false)))
+		pairs = Min(pairs, outer->rows * request->extra->semifactors.outer_match_frac);
+	return vector_expression_cost(request->root, pairs, all);
 }
 
 /* NULL if there can be none. */
 static Path *
-make_path(PlannerInfo *root, RelOptInfo *join, const RelOptInfo *outer_rel, List *outer_paths,
-		  Path *inner, JoinType kind, const Clauses *clauses)
+make_path(const Request *request, List *outer_paths, Path *inner)
 {
+	PlannerInfo *root = request->root;
+	RelOptInfo *join = request->join;
 	Cost outer_cost;
 	Path *outer = cheapest_vector_path(root, outer_paths, &outer_cost);
-	List *keys = list_concat_copy(clauses->outer_keys, clauses->inner_keys);
+	List *expressions = list_concat_copy(request->outer_keys, request->inner_keys);
+	Cost inner_cost;
 	CustomPath *custom;
-	bool spills;
+	Path *path;
+	double pairs;
 
 	if (outer == NULL || inner == NULL || inner->param_info != NULL)
 		return NULL;
-	spills = inner->rows * (inner->pathtarget->width + BYTES_PER_INNER_ROW) >
-			 (double) get_hash_memory_limit();
+	if (cheapest_vector_path(root, list_make1(inner), &inner_cost) == NULL)
+		inner_cost = inner->total_cost;
 	custom = vector_path_make(&methods, join, join->reltarget, list_make2(outer, inner));
-	custom->custom_private = list_make5(makeInteger(kind), clauses->equalities, clauses->collations,
-										keys, clauses->others);
-	custom->custom_private = lappend(custom->custom_private, list_copy(join->reltarget->exprs));
-	custom->path.rows = clamp_row_est(join->rows * outer->rows / outer_rel->rows);
-	custom->path.startup_cost =
-		outer->startup_cost + inner->total_cost + kernel_cost(inner->rows, STEPS_OF_INNER_ROW);
-	custom->path.total_cost =
-		custom->path.startup_cost + Max(outer_cost - outer->startup_cost, 0) +
-		kernel_cost(outer->rows,
-					list_length(clauses->equalities) * STEPS_OF_PROBE + spills * STEPS_OF_SPILL) +
-		vector_expression_cost(root, outer->rows, clauses->outer_keys) +
-		vector_expression_cost(root, Max(outer->rows, custom->path.rows), clauses->others) +
-		(join->reltarget->cost.per_tuple * custom->path.rows) + stored_rows_cost(custom->path.rows);
-	return &custom->path;
+	custom->custom_private = list_concat(
+		list_make4(makeInteger(request->kind), makeBoolean(request->is_reversed),
+				   request->equalities, request->collations),
+		list_make3(list_concat(expressions, in_order_of_evaluation(root, request->conditions)),
+				   in_order_of_evaluation(root, request->filters),
+				   list_copy(join->reltarget->exprs)));
+	path = &custom->path;
+	path->rows = clamp_row_est(join->rows * outer->rows / request->outer->rows);
+	pairs = pair_count(request, outer->rows, inner->rows, path->rows);
+	path->startup_cost =
+		outer->startup_cost + inner_cost + kernel_cost(inner->rows, STEPS_OF_INNER_ROW);
+	path->total_cost =
+		path->startup_cost + Max(outer_cost - outer->startup_cost, 0) +
+		vector_expression_cost(root, outer->rows, request->outer_keys) +
+		kernel_cost(outer->rows, list_length(request->equalities) * STEPS_OF_PROBE) +
+		spill_cost(request, outer, inner, pairs) + kernel_cost(pairs, STEPS_OF_PAIR) +
+		condition_cost(request, outer, Max(pairs, path->rows)) +
+		(join->reltarget->cost.per_tuple * path->rows) + stored_rows_cost(path->rows);
+	return path;
+}
+
+static void
+add_paths(Request request)
+{
+	RelOptInfo *outer = request.outer;
+	Path *path;
+
+	if (!has_vector_path(request.root, outer) || !sort_clauses(&request) ||
+		!may_vectorize(request.root))
+		return;
+	if ((path = make_path(&request, outer->pathlist, request.inner->cheapest_total_path)) != NULL)
+		add_path(request.join, path);
+
+	/* No process would know which inner rows the others have matched. */
+	if (request.is_reversed || !request.join->consider_parallel)
+		return;
+	path = make_path(&request, outer->partial_pathlist,
+					 get_cheapest_parallel_safe_total_inner(request.inner->pathlist));
+	if (path != NULL)
+		add_partial_path(request.join, path);
 }
 
 void
 add_vector_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
 					  JoinType kind, JoinPathExtraData *extra)
 {
-	Clauses clauses = {0};
-	Cost unused;
-	Path *path;
-
 	if ((kind != JOIN_INNER && kind != JOIN_LEFT && kind != JOIN_SEMI && kind != JOIN_ANTI) ||
-		!all_rows_are_read(root) || join->lateral_relids != NULL ||
-		(cheapest_vector_path(root, outer->pathlist, &unused) == NULL &&
-		 cheapest_vector_path(root, outer->partial_pathlist, &unused) == NULL) ||
-		!sort_clauses(&clauses, extra->restrictlist, join, outer, inner, kind) ||
-		!may_vectorize(root))
+		!all_rows_are_read(root) || join->lateral_relids != NULL)
 		return;
-
-	path =
-		make_path(root, join, outer, outer->pathlist, inner->cheapest_total_path, kind, &clauses);
-	if (path != NULL)
-		add_path(join, path);
-	path = make_path(root, join, outer, outer->partial_pathlist,
-					 get_cheapest_parallel_safe_total_inner(inner->pathlist), kind, &clauses);
-	if (path != NULL && join->consider_parallel)
-		add_partial_path(join, path);
+	add_paths((Request){root, join, extra, kind, false, outer, inner});
+	if (kind != JOIN_INNER)
+		add_paths((Request){root, join, extra, kind, true, inner, outer});
 }

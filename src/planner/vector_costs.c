@@ -177,6 +177,15 @@ cheapest_vector_path(PlannerInfo *root, List *paths, Cost *least)
 	return cheapest;
 }
 
+bool
+has_vector_path(PlannerInfo *root, const RelOptInfo *rel)
+{
+	Cost cost;
+
+	return cheapest_vector_path(root, rel->pathlist, &cost) != NULL ||
+		   cheapest_vector_path(root, rel->partial_pathlist, &cost) != NULL;
+}
+
 CustomPath *
 vector_path_make(const CustomPathMethods *methods, RelOptInfo *rel, PathTarget *target,
 				 List *children)

@@ -22,6 +22,7 @@ extern Cost stored_scan_cost(PlannerInfo *root, RelOptInfo *rel, double tuples, 
 
 /* The path whose windows cost least, with that cost; NULL if none has any. */
 extern Path *cheapest_vector_path(PlannerInfo *root, List *paths, Cost *least);
+extern bool has_vector_path(PlannerInfo *root, const RelOptInfo *rel);
 
 /* A path that can hand on windows, with no cost yet. */
 extern CustomPath *vector_path_make(const CustomPathMethods *methods, RelOptInfo *rel,

@@ -11,8 +11,8 @@
 typedef struct VectorJoin
 {
 	Stage stage;
-	ChildInput *inputs[2]; /* outer, inner */
-	Evaluator *evaluators[2];
+	ChildInput *inputs[2];	  /* outer, inner */
+	Evaluator *evaluators[3]; /* theirs, and that of the conditions */
 	Joiner *joiner;
 } VectorJoin;
 
@@ -32,17 +32,36 @@ shift_columns(Node *node, const int *by)
 	return node;
 }
 
+static void *
+private_of(const Stage *stage, int index)
+{
+	return list_nth(stage_plan(stage)->custom_private, index);
+}
+
+static List *
+keys_of(const Stage *stage, int side)
+{
+	int nkeys = list_length(private_of(stage, JOIN_EQUALITIES));
+
+	return list_truncate(list_copy_tail(stage_plan(stage)->custom_exprs, side * nkeys), nkeys);
+}
+
+static List *
+conditions_of(const Stage *stage)
+{
+	return list_copy_tail(stage_plan(stage)->custom_exprs,
+						  2 * list_length(private_of(stage, JOIN_EQUALITIES)));
+}
+
 static JoinSidePlan
 plan_side(VectorJoin *join, int side)
 {
 	PlanState *node = &join->stage.node.ss.ps;
-	List *keys = stage_plan(&join->stage)->custom_exprs;
-	int nkeys = list_length(keys) / 2;
+	List *keys = keys_of(&join->stage, side);
 	int before = side * list_length(join->inputs[0]->child->plan->targetlist);
 
 	join->evaluators[side] =
 		evaluator_create(&join->inputs[side]->source, node, node->ps_ExprContext);
-	keys = list_truncate(list_copy_tail(keys, side * nkeys), nkeys);
 	return (JoinSidePlan){join->evaluators[side], child_input_columns(join->inputs[side]),
 						  (List *) shift_columns((Node *) keys, &before), next_of_input};
 }
@@ -51,15 +70,21 @@ static void
 open_join(Stage *stage)
 {
 	VectorJoin *join = (VectorJoin *) stage;
-	List *private = stage_plan(stage)->custom_private;
-	JoinPlan plan = {intVal(list_nth(private, JOIN_KIND)), plan_side(join, 0), plan_side(join, 1),
-					 .outer_rows = join->inputs[0]->child->plan->plan_rows};
+	PlanState *node = &stage->node.ss.ps;
+	JoinPlan plan = {intVal(private_of(stage, JOIN_KIND)),
+					 boolVal(private_of(stage, JOIN_IS_REVERSED)),
+					 plan_side(join, 0),
+					 plan_side(join, 1),
+					 .outer_rows = join->inputs[0]->child->plan->plan_rows,
+					 .conditions = conditions_of(stage)};
 	KeyType *types = palloc(list_length(plan.inner.keys) * sizeof(KeyType));
 
 	for (int i = 0; i < list_length(plan.inner.keys); i++)
 		types[i] = (KeyType){exprType(list_nth(plan.inner.keys, i)),
-							 list_nth_oid(list_nth(private, JOIN_EQUALITIES), i),
-							 list_nth_oid(list_nth(private, JOIN_COLLATIONS), i)};
+							 list_nth_oid(private_of(stage, JOIN_EQUALITIES), i),
+							 list_nth_oid(private_of(stage, JOIN_COLLATIONS), i)};
+	plan.evaluator = join->evaluators[2] = evaluator_create(NULL, node, node->ps_ExprContext);
+	plan.wanted = columns_read((Node *) plan.conditions, bms_copy(stage->wanted));
 	plan.key_types = types;
 	join->joiner = joiner_create(&plan);
 	stage->evaluator->source = joiner_source(join->joiner);
@@ -71,8 +96,8 @@ next_joined(Stage *stage, Rows *window)
 	VectorJoin *join = (VectorJoin *) stage;
 	bool found = joiner_next(join->joiner, window);
 
-	for (int side = 0; side < 2; side++)
-		stage_account(stage, join->evaluators[side]);
+	for (int i = 0; i < (int) lengthof(join->evaluators); i++)
+		stage_account(stage, join->evaluators[i]);
 	return found ? YIELD_WINDOW : YIELD_NOTHING;
 }
 
@@ -108,17 +133,19 @@ rescan(CustomScanState *node)
 static void
 explain(CustomScanState *node, List *ancestors, ExplainState *out)
 {
-	static const char *const kinds[] = {
-		[JOIN_INNER] = "Inner", [JOIN_LEFT] = "Left", [JOIN_SEMI] = "Semi", [JOIN_ANTI] = "Anti"};
+	static const char *const kinds[][2] = {[JOIN_INNER] = {"Inner"},
+										   [JOIN_LEFT] = {"Left", "Right"},
+										   [JOIN_SEMI] = {"Semi", "Right Semi"},
+										   [JOIN_ANTI] = {"Anti", "Right Anti"}};
 	Stage *stage = (Stage *) node;
-	List *keys = stage_plan(stage)->custom_exprs;
-	int nkeys = list_length(keys) / 2;
 
-	ExplainPropertyText("Join Type",
-						kinds[intVal(list_nth(stage_plan(stage)->custom_private, JOIN_KIND))], out);
-	stage_explain_expressions(stage, "Outer Key", list_truncate(list_copy(keys), nkeys), ancestors,
-							  out);
-	stage_explain_expressions(stage, "Inner Key", list_copy_tail(keys, nkeys), ancestors, out);
+	ExplainPropertyText(
+		"Join Type",
+		kinds[intVal(private_of(stage, JOIN_KIND))][boolVal(private_of(stage, JOIN_IS_REVERSED))],
+		out);
+	stage_explain_expressions(stage, "Outer Key", keys_of(stage, 0), ancestors, out);
+	stage_explain_expressions(stage, "Inner Key", keys_of(stage, 1), ancestors, out);
+	stage_explain_expressions(stage, "Join Filter", conditions_of(stage), ancestors, out);
 	stage_explain(stage, out);
 }
 

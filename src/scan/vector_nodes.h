@@ -18,10 +18,14 @@ enum
 };
 extern const CustomScanMethods vector_agg_methods;
 
-/* VectorJoin, of an outer and an inner child. custom_exprs has the outer keys, then the inner. */
+/*
+ * VectorJoin, of an outer and an inner child. custom_exprs has the outer keys, the inner keys, and
+ * then any other conditions for a match.
+ */
 enum
 {
 	JOIN_KIND,
+	JOIN_IS_REVERSED, /* the inner child is the left side */
 	JOIN_EQUALITIES,
 	JOIN_COLLATIONS
 };

@@ -87,11 +87,11 @@ has_room(Grouper *grouper, int more)
 {
 	uint32 groups = grouper_count(grouper);
 	bool may_double = groups + more > pg_nextpower2_32(Max(groups, WINDOW_ROWS));
+	Size used = MemoryContextMemAllocated(grouper->context, true);
 
-	return groups == 0 ||
-		   (groups < MAX_GROUPS &&
-			MemoryContextMemAllocated(grouper->context, true) * (may_double ? 2 : 1) <=
-				grouper->budget);
+	if (may_double)
+		used += used - (grouper->table != NULL ? groups_array_size(grouper->table) : 0);
+	return groups == 0 || (groups < MAX_GROUPS && used <= grouper->budget);
 }
 
 void

@@ -32,6 +32,7 @@ struct GroupTable
 
 	int64 max_slots;
 	int layouts;
+	int64 nslots;
 	int32 *slots; /* a group plus 1 */
 
 	Buckets buckets; /* once there is no array */
@@ -69,6 +70,12 @@ int
 groups_count(const GroupTable *table)
 {
 	return table->count;
+}
+
+Size
+groups_array_size(const GroupTable *table)
+{
+	return table->slots != NULL ? table->nslots * sizeof(int32) : 0;
 }
 
 static inline uint32
@@ -248,6 +255,7 @@ lay_out(GroupTable *table)
 	if (table->slots != NULL)
 		pfree(table->slots - 1);
 	table->slots = (int32 *) allocate_zeroed(table->context, (slots + 1) * sizeof(int32)) + 1;
+	table->nslots = slots;
 	for (int group = 0; group < table->count; group++)
 	{
 		int64 slot = 0;

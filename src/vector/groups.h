@@ -30,6 +30,9 @@ extern void groups_find(GroupTable *table, Vector **keys, int count, bool add, G
 
 extern int groups_count(const GroupTable *table);
 
+/* The bytes of the array that the keys index, which does not grow with the number of groups. */
+extern Size groups_array_size(const GroupTable *table);
+
 /* One key of some groups, into a vector's own storage. */
 extern void groups_key(const GroupTable *table, int key, const int64 *groups, int count,
 					   Vector *out);

@@ -1,6 +1,6 @@
 /*
- * A hash join that keeps the outer rows' order, as a source of the outer columns and then the
- * inner. Keys that do not fit in hash_mem are joined afterwards, from temporary files.
+ * A hash join, as a source of the outer columns and then the inner. The inner side is the one that
+ * is hashed. Where the keys alone decide and fit in hash_mem, the outer rows keep their order.
  */
 #ifndef CACHEMGR_VECTOR_JOIN_H
 #define CACHEMGR_VECTOR_JOIN_H
@@ -18,11 +18,17 @@ typedef struct JoinSidePlan
 
 typedef struct JoinPlan
 {
-	JoinType kind; /* inner, left, semi or anti */
+	JoinType kind;	  /* inner, left, semi or anti */
+	bool is_reversed; /* the inner side is the left one */
 	JoinSidePlan outer;
 	JoinSidePlan inner;
 	const KeyType *key_types;
 	double outer_rows;
+
+	/* Besides the keys, these decide whether two rows match. An inner join has none. */
+	List *conditions;
+	Evaluator *evaluator; /* for those; the joiner becomes its source */
+	Bitmapset *wanted;	  /* the columns that will be loaded */
 } JoinPlan;
 
 typedef struct Joiner Joiner;

@@ -79,7 +79,7 @@ form_of(TypeClass class, Oid equality, Oid collation)
 
 	if (equality >= FirstUnpinnedObjectId)
 		return KEY_TYPED;
-	if (class == CLASS_INTEGER || class == CLASS_ORDERED || class == CLASS_ENUM)
+	if (class_is_integral(class))
 		return KEY_INTEGER;
 	if (class == CLASS_FLOAT || class == CLASS_NUMERIC)
 		return class == CLASS_FLOAT ? KEY_FLOAT : KEY_NUMERIC;
@@ -368,6 +368,12 @@ key_hash(KeyCoder *coder, Vector *keys, int count, uint64 *hashes)
 			hashes[i] = hash_mix(hashes[i], hash_value(coder, plain_value(coder, keys, i)));
 		else
 			hashes[i] = hash_mix(hashes[i], integers[i]);
+}
+
+bool
+key_is_integer(const KeyCoder *coder)
+{
+	return coder->form == KEY_INTEGER;
 }
 
 bool

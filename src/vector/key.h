@@ -30,6 +30,9 @@ extern Vector *key_integers(KeyCoder *coder, Vector *keys, int count, bool add);
 /* Mixes the keys into `hashes`, in a way that does not depend on what has been numbered. */
 extern void key_hash(KeyCoder *coder, Vector *keys, int count, uint64 *hashes);
 
+/* Whether the keys are their own integers. */
+extern bool key_is_integer(const KeyCoder *coder);
+
 /* Whether equal values are identical, so that key_restore can turn integers back into them. */
 extern bool key_is_restorable(const KeyCoder *coder);
 extern void key_restore(KeyCoder *coder, Vector *integers);

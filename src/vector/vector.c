@@ -2,6 +2,7 @@
 
 #include "access/transam.h"
 #include "catalog/pg_type.h"
+#include "port/pg_bitutils.h"
 #include "utils/datum.h"
 #include "utils/expandeddatum.h"
 #include "utils/lsyscache.h"
@@ -173,21 +174,42 @@ copy_value(Vector *vector, Datum value, MemoryContext copies)
 	return PointerGetDatum(copy);
 }
 
+static void
+double_capacity(Vector *vector, int count)
+{
+	grow(vector, (int) pg_nextpower2_32(count), vector->count);
+	vector_own_values(vector);
+	if (vector->nulls != NULL)
+		memset(vector_own_nulls(vector) + vector->count, 0, vector->capacity - vector->count);
+}
+
 void
 vector_append(Vector *vector, Datum value, bool null, MemoryContext copies)
 {
-	int row = vector->count++;
+	int row = vector->count;
 
 	if (unlikely(row == vector->capacity))
-	{
-		grow(vector, row * 2, row);
-		vector_own_values(vector);
-		if (vector->nulls != NULL)
-			memset(vector_own_nulls(vector) + row, 0, vector->capacity - row);
-	}
+		double_capacity(vector, row + 1);
+	vector->count++;
 	if (!null && !vector->byval)
 		value = copy_value(vector, value, copies);
 	vector_put(vector, row, value, null);
+}
+
+void
+vector_append_integers(Vector *vector, const Vector *from, int count)
+{
+	int first = vector->count;
+
+	if (first + count > vector->capacity)
+		double_capacity(vector, first + count);
+	vector->count += count;
+	memcpy((int64 *) vector->values + first, from->values, count * sizeof(int64));
+	if (from->nulls == NULL)
+		return;
+	if (vector->nulls == NULL)
+		memset(vector_own_nulls(vector), 0, vector->capacity);
+	memcpy((bool *) vector->nulls + first, from->nulls, count);
 }
 
 VECTORIZED void

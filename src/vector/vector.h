@@ -85,6 +85,13 @@ typedef struct ColumnSource
 
 extern TypeClass type_class(Oid base_type);
 
+/* Whether values are equal exactly when their integers are. */
+static inline bool
+class_is_integral(TypeClass class)
+{
+	return class == CLASS_INTEGER || class == CLASS_ORDERED || class == CLASS_ENUM;
+}
+
 /* The vector's storage will be in the current memory context. */
 extern Vector *vector_create(Oid type);
 extern Vector *vector_create_like(const Vector *model);
@@ -159,6 +166,9 @@ vector_put(Vector *vector, int row, Datum value, bool null)
 
 /* Grows a vector that was reset for put. What is passed by reference is copied into `copies`. */
 extern void vector_append(Vector *vector, Datum value, bool null, MemoryContext copies);
+
+/* The same for the first integers of a flat vector, as they are. */
+extern void vector_append_integers(Vector *vector, const Vector *from, int count);
 
 extern void vector_fill(Vector *vector, Datum value, bool null, int count);
 
