@@ -4,7 +4,7 @@ import sys
 import time
 
 from . import (eviction, fill, hits, interfaces, live, matching, overhead, scans, standby, storage,
-               tpch)
+               survey, tpch)
 from .counters import NotMeasured
 
 PARTS = {
@@ -19,6 +19,7 @@ PARTS = {
     "eviction": eviction.run,
     "standby": standby.run,
     "tpch": tpch.run,
+    "survey": survey.run,
 }
 
 
