@@ -130,6 +130,30 @@ parse_settings(void)
 	return construct_array(settings, lengthof(settings), TEXTOID, -1, false, TYPALIGN_INT);
 }
 
+static bool
+is_in_effect(const char *setting)
+{
+	const char *value = strchr(setting, '=');
+	const char *current =
+		value ? GetConfigOption(pnstrdup(setting, value - setting), true, false) : NULL;
+
+	return current != NULL && strcmp(current, value + 1) == 0;
+}
+
+/* Setting even the same value can be slow: timezone_abbreviations reads a file each time. */
+static void
+apply_settings(ArrayType *settings)
+{
+	ArrayIterator iterator = array_create_iterator(settings, 0, NULL);
+	Datum setting;
+	bool null;
+
+	while (array_iterate(iterator, &setting, &null))
+		if (!null && !is_in_effect(TextDatumGetCString(setting)))
+			ProcessGUCArray(construct_array(&setting, 1, TEXTOID, -1, false, TYPALIGN_INT),
+							PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE);
+}
+
 /* Reading a literal can run a domain's checks, which must not run as the reader. */
 OwnerSwitch
 become_owner(const Definition *definition, bool with_settings)
@@ -145,7 +169,7 @@ become_owner(const Definition *definition, bool with_settings)
 	saved.nest_level = NewGUCNestLevel();
 	if (with_settings)
 	{
-		ProcessGUCArray(definition->settings, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE);
+		apply_settings(definition->settings);
 		set_config_option("row_security", "on", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
 						  0, false);
 	}
