@@ -94,13 +94,29 @@ automatic_definitions(void)
 	return definitions;
 }
 
-/* Calls `list` for each definition with the Pins of its entries, having counted the stale ones. */
+/* Pins this database's entries, and counts those that have gone stale. */
+static List *
+survey_entries(void)
+{
+	List *pins = store_pin_all(NULL);
+	ListCell *cell;
+
+	foreach(cell, pins)
+		if (store_is_stale(((Pin *) lfirst(cell))->entry))
+			store_report_stale(((Pin *) lfirst(cell))->entry);
+	return pins;
+}
+
+/* Calls `list` for each definition with the Pins of its entries, in memory of its own. */
 static Datum
 for_each_definition(FunctionCallInfo fcinfo,
 					void (*list)(FunctionCallInfo, const Definition *, List *entries))
 {
 	HASHCTL layout = {.keysize = sizeof(DefinitionId), .entrysize = sizeof(Owned)};
 	MemoryContext caller;
+	MemoryContext scratch;
+	List *pins;
+	List *definitions;
 	HTAB *owned;
 	Owned *own;
 	bool found;
@@ -110,51 +126,47 @@ for_each_definition(FunctionCallInfo fcinfo,
 	InitMaterializedSRF(fcinfo, 0);
 	layout.hcxt =
 		AllocSetContextCreate(CurrentMemoryContext, "cachemgr view", ALLOCSET_DEFAULT_SIZES);
+	scratch = AllocSetContextCreate(layout.hcxt, "cachemgr view row", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(layout.hcxt);
-	owned = hash_create("cachemgr view", 64, &layout, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	foreach(cell, store_pin_all(NULL))
+	pins = survey_entries();
+	definitions = list_concat(definitions_all(), automatic_definitions());
+	owned = hash_create("cachemgr view", list_length(definitions) + 1, &layout,
+						HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	foreach(cell, pins)
 	{
-		Entry *entry = ((Pin *) lfirst(cell))->entry;
-
-		own = hash_search(owned, &entry->key.definition, HASH_ENTER, &found);
+		own =
+			hash_search(owned, &((Pin *) lfirst(cell))->entry->key.definition, HASH_ENTER, &found);
 		own->entries = lappend(found ? own->entries : NIL, lfirst(cell));
-		if (store_is_stale(entry))
-			store_report_stale(entry);
 	}
-	if (list != NULL)
-		foreach(cell, list_concat(definitions_all(), automatic_definitions()))
-		{
-			CHECK_FOR_INTERRUPTS();
-			own = hash_search(owned, &((Definition *) lfirst(cell))->id, HASH_FIND, NULL);
-			list(fcinfo, lfirst(cell), own ? own->entries : NIL);
-		}
-	MemoryContextDelete(MemoryContextSwitchTo(caller));
+	MemoryContextSwitchTo(scratch);
+	foreach(cell, definitions)
+	{
+		CHECK_FOR_INTERRUPTS();
+		own = hash_search(owned, &((Definition *) lfirst(cell))->id, HASH_FIND, NULL);
+		list(fcinfo, lfirst(cell), own ? own->entries : NIL);
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(layout.hcxt);
 	return (Datum) 0;
+}
+
+static inline const Entry *
+whole_of(const Entry *entry)
+{
+	return entry->kind == ENTRY_RANGE ? entry->original : entry;
 }
 
 /* Under row security, whoever defined a query may not be allowed to see another role's rows. */
 static bool
 may_count(const Entry *entry)
 {
-	const Entry *whole = entry->kind == ENTRY_RANGE ? entry->original : entry;
+	const Entry *whole = whole_of(entry);
 
 	/* Its relation's name may have passed to another since. */
 	if (validity_schema_changed(&whole->dependencies))
 		return may_see_details_of(InvalidOid);
 	return !OidIsValid(entry->private_to) || may_see_details_of(entry->private_to);
-}
-
-/* Others go on filling a definition whose owner can no longer read what it names. */
-static bool
-may_read(const Definition *definition)
-{
-	bool blocked = false;
-	Analysis *analysis;
-
-	if (may_see_details_of(InvalidOid))
-		return true;
-	analysis = analysis_for_reader(definition->id, &blocked);
-	return analysis != NULL && is_permitted(analysis->range_table, NIL);
 }
 
 /* A table's ranges have every row, whatever its policies say. */
@@ -165,11 +177,23 @@ hides_rows(Oid relation)
 		   !may_see_details_of(InvalidOid);
 }
 
+/*
+ * Whether the current role may learn how many rows the definition has, and how large they are.
+ * Others go on filling one whose owner can no longer read what it names.
+ */
 static bool
-may_count_table(const Definition *definition, const DefinitionStatus *status)
+may_measure(const Definition *definition, bool has_rows)
 {
-	return !is_table_kind(definition->kind) || status->filing.dependencies.count == 0 ||
-		   !hides_rows(status->filing.dependencies.items[0].relation);
+	Analysis *analysis;
+
+	if (!may_see_details(definition))
+		return false;
+	if (may_see_details_of(InvalidOid) || (!has_rows && !is_table_kind(definition->kind)))
+		return true;
+	if ((analysis = analysis_for_reader(definition->id, &(bool){false})) == NULL)
+		return !has_rows;
+	return !(is_table_kind(analysis->kind) && hides_rows(definition_relation(analysis))) &&
+		   (!has_rows || is_permitted(analysis->range_table, NIL));
 }
 
 static void
@@ -209,8 +233,7 @@ list_entry(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 	add_text(&row, broken ? "broken" : fresh ? "fresh" : results > 0 ? "stale" : "empty");
 	add_text(&row, !visible ? NULL : broken ? broken : outcome_reason(status.last_miss));
 	add_number(&row, results);
-	add(&row, Int64GetDatum(rows),
-		!visible || !may_count_table(definition, &status) || (rows > 0 && !may_read(definition)));
+	add(&row, Int64GetDatum(rows), !may_measure(definition, rows > 0));
 	add_number(&row, bytes);
 	for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
 		add_number(&row, status.counters[counter]);
@@ -228,35 +251,32 @@ cachemgr_list_entries(PG_FUNCTION_ARGS)
 	return for_each_definition(fcinfo, list_entry);
 }
 
-/* A partition's columns may be in another order than its parent's. */
+/* Where the entry keeps a column, or -1. A partition's may be in another order than its parent's.
+ */
 static int
 stored_column(const Analysis *definition, const Entry *entry, const TargetEntry *target)
 {
-	if (entry->kind == ENTRY_RESULT)
-		return definition->key->columns[target->resno - 1];
-	if (entry->kind != ENTRY_RANGE)
-		return -1;
-	return cached_table_column(entry->original,
-							   get_attnum(layout_of(entry->original)->relation, target->resname));
+	int column =
+		entry->kind == ENTRY_RESULT
+			? definition->key->columns[target->resno - 1]
+			: cached_table_column(entry->original, get_attnum(layout_of(entry->original)->relation,
+															  target->resname));
+
+	/* An entry from before ALTER TABLE may have fewer columns. */
+	return column < entry->ncolumns ? column : -1;
 }
 
 static void
-add_up_columns(const Analysis *definition, Pin *pin, ChunkReader *reader, BatchColumnInfo *totals)
+add_up_columns(ChunkReader *reader, int ncolumns, const int *stored, BatchColumnInfo *totals)
 {
 	const Batch *batch;
 
-	chunks_rewind(reader, pin);
 	while ((batch = chunks_next(reader)) != NULL)
-		for (int i = 0; i < ExecCleanTargetListLength(definition->query->targetList); i++)
+		for (int i = 0; i < ncolumns; i++)
 		{
-			int column =
-				stored_column(definition, pin->entry, list_nth(definition->query->targetList, i));
-			BatchColumnInfo info;
+			BatchColumnInfo info =
+				stored[i] >= 0 ? batch_column_info(batch, stored[i]) : (BatchColumnInfo){0};
 
-			/* An entry from before ALTER TABLE may have fewer columns. */
-			if (column < 0 || column >= pin->entry->ncolumns)
-				continue;
-			info = batch_column_info(batch, column);
 			totals[i].encodings |= info.encodings;
 			totals[i].bytes += info.bytes;
 			totals[i].raw_bytes += info.raw_bytes;
@@ -264,19 +284,29 @@ add_up_columns(const Analysis *definition, Pin *pin, ChunkReader *reader, BatchC
 }
 
 static BatchColumnInfo *
-column_totals(const Analysis *definition, List *entries)
+column_totals(const Analysis *definition, int ncolumns, List *entries)
 {
-	BatchColumnInfo *totals =
-		palloc0(list_length(definition->query->targetList) * sizeof(BatchColumnInfo));
+	BatchColumnInfo *totals = palloc0(ncolumns * sizeof(BatchColumnInfo));
+	int *stored = palloc(ncolumns * sizeof(int));
+	const Entry *located = NULL;
 	ChunkReader reader = chunks_create();
 	ListCell *cell;
 
 	foreach(cell, entries)
 	{
 		Pin *pin = lfirst(cell);
+		const Entry *whole = whole_of(pin->entry);
 
-		if (may_count(pin->entry) && store_verify(pin))
-			add_up_columns(definition, pin, &reader, totals);
+		CHECK_FOR_INTERRUPTS();
+		if ((pin->entry->kind != ENTRY_RESULT && pin->entry->kind != ENTRY_RANGE) ||
+			!may_count(pin->entry) || !store_verify(pin))
+			continue;
+		for (int i = 0; whole != located && i < ncolumns; i++)
+			stored[i] =
+				stored_column(definition, pin->entry, list_nth(definition->query->targetList, i));
+		located = whole;
+		chunks_rewind(&reader, pin);
+		add_up_columns(&reader, ncolumns, stored, totals);
 		if (pin->only_chunk != NULL)
 			pfree((char *) pin->only_chunk);
 		pin->only_chunk = NULL;
@@ -287,17 +317,17 @@ column_totals(const Analysis *definition, List *entries)
 static void
 list_columns(FunctionCallInfo fcinfo, const Definition *definition, List *entries)
 {
-	bool blocked = false;
-	BatchColumnInfo *totals;
-	Analysis *analysis = entries != NIL && may_see_details(definition) && may_read(definition)
-							 ? analysis_for_reader(definition->id, &blocked)
+	Analysis *analysis = entries != NIL && may_measure(definition, true)
+							 ? analysis_for_reader(definition->id, &(bool){false})
 							 : NULL;
+	BatchColumnInfo *totals;
+	int ncolumns;
 
-	if (analysis == NULL || analysis->canon->refusal != NULL ||
-		(is_table_kind(analysis->kind) && hides_rows(definition_relation(analysis))))
+	if (analysis == NULL || analysis->canon->refusal != NULL)
 		return;
-	totals = column_totals(analysis, entries);
-	for (int i = 0; i < ExecCleanTargetListLength(analysis->query->targetList); i++)
+	ncolumns = ExecCleanTargetListLength(analysis->query->targetList);
+	totals = column_totals(analysis, ncolumns, entries);
+	for (int i = 0; i < ncolumns; i++)
 	{
 		TargetEntry *target = list_nth(analysis->query->targetList, i);
 		BatchColumnInfo total = totals[i];
@@ -355,8 +385,12 @@ Datum
 cachemgr_list_stats(PG_FUNCTION_ARGS)
 {
 	Row row = {0};
+	ListCell *cell;
 
-	for_each_definition(fcinfo, NULL);
+	api_enter(true);
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, survey_entries())
+		store_unpin(lfirst(cell));
 	for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
 		add_number(&row, counters_read(counter));
 	add_number(&row, (int64) arena_used());
