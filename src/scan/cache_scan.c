@@ -2,6 +2,7 @@
 
 #include "commands/explain.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
@@ -9,11 +10,14 @@
 #include "scan/cache_scan.h"
 #include "scan/rows.h"
 #include "scan/send.h"
+#include "scan/tuples.h"
 
 typedef struct CacheScanState
 {
 	Stage stage; /* a whole query uses only its node: it has nothing to filter or compute */
+	QueryDesc *query;
 	Feed *feed;
+	TupleCopy *tuples;
 	RowReader reader; /* made when the first row is wanted */
 	bool positioned;
 	BatchScan *batches;
@@ -56,32 +60,41 @@ stored_columns(CacheScanState *state)
 	return columns;
 }
 
-static void
+static pg_noinline void
 position(CacheScanState *state)
 {
-	if (state->reader.batch == NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(state->stage.node.ss.ps.state->es_query_cxt);
+	MemoryContext caller = MemoryContextSwitchTo(state->query->estate->es_query_cxt);
+	TupleDesc row = state->stage.node.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
+	int *columns = stored_columns(state);
 
-		state->reader = rows_create(list_length(plan_of(&state->stage.node)->custom_scan_tlist),
-									stored_columns(state));
-		MemoryContextSwitchTo(caller);
+	if (state->tuples != NULL)
+		tuples_close(state->tuples);
+	state->tuples = tuples_open(state->feed->pin, columns, row, state->query);
+	if (state->tuples == NULL || !tuples_are_stored(state->tuples))
+	{
+		if (state->reader.batch == NULL)
+			state->reader = rows_create(row->natts, columns);
+		rows_rewind(&state->reader, state->feed->pin);
 	}
-	rows_rewind(&state->reader, state->feed->pin);
 	state->positioned = true;
+	MemoryContextSwitchTo(caller);
 }
 
 static TupleTableSlot *
-next_stored_row(ScanState *node)
+next_stored_row(CacheScanState *state)
 {
-	CacheScanState *state = (CacheScanState *) node;
-	TupleTableSlot *slot = ExecClearTuple(node->ss_ScanTupleSlot);
+	TupleTableSlot *slot = state->stage.node.ss.ss_ScanTupleSlot;
 
+	CHECK_FOR_INTERRUPTS();
 	if (unlikely(!state->positioned))
 		position(state);
-	return rows_next(&state->reader, slot->tts_values, slot->tts_isnull)
+	if (state->tuples != NULL && tuples_are_stored(state->tuples))
+		return tuples_next(state->tuples);
+	ExecClearTuple(slot);
+	slot = rows_next(&state->reader, slot->tts_values, slot->tts_isnull)
 			   ? ExecStoreVirtualTuple(slot)
-			   : slot;
+			   : NULL;
+	return state->tuples != NULL ? tuples_keep(state->tuples, slot) : slot;
 }
 
 static TupleTableSlot *
@@ -127,8 +140,7 @@ execute(CustomScanState *node)
 			return NULL;
 		}
 	}
-	/* No row mark reaches this node, so nothing is ever rechecked. */
-	return ExecScan(&node->ss, next_stored_row, NULL);
+	return next_stored_row(state);
 }
 
 static void
@@ -231,26 +243,36 @@ static const CustomExecMethods whole_methods = {
 	.ExplainCustomScan = explain,
 };
 
+typedef struct Connection
+{
+	QueryDesc *query;
+	Feed **feeds;
+} Connection;
+
 static bool
-connect_tree(PlanState *node, Feed **feeds)
+connect_tree(PlanState *node, Connection *connection)
 {
 	if (node == NULL)
 		return false;
 	if (IsA(node, CustomScanState) && ((CustomScan *) node->plan)->methods == &cache_scan_methods)
 	{
-		((CacheScanState *) node)->feed =
-			feeds[intVal(linitial(plan_of((CustomScanState *) node)->custom_private))];
-		return connect_tree(outerPlanState(node), feeds);
+		CacheScanState *state = (CacheScanState *) node;
+
+		state->query = connection->query;
+		state->feed =
+			connection->feeds[intVal(linitial(plan_of(&state->stage.node)->custom_private))];
+		return connect_tree(outerPlanState(node), connection);
 	}
-	return planstate_tree_walker(node, connect_tree, feeds);
+	return planstate_tree_walker(node, connect_tree, connection);
 }
 
 void
 cache_scan_connect(QueryDesc *query, Feed **feeds)
 {
+	Connection connection = {query, feeds};
 	ListCell *cell;
 
-	connect_tree(query->planstate, feeds);
+	connect_tree(query->planstate, &connection);
 	foreach(cell, query->estate->es_subplanstates)
-		connect_tree(lfirst(cell), feeds);
+		connect_tree(lfirst(cell), &connection);
 }

@@ -8,19 +8,16 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "common/hash.h"
 #include "compat.h"
+#include "scan/copy.h"
 #include "scan/rows.h"
 #include "scan/send.h"
-#include "store/admission.h"
 
 /* A message's type and length. */
 #define HEADER_SIZE 5
 
 /* Below this, rows share the server's buffer, and one write, with the messages around them. */
 #define DIRECT_WRITE_MINIMUM 7000
-
-#define CHUNK_TARGET (256 * 1024)
 
 static void
 write_directly(const char *bytes, Size size)
@@ -72,24 +69,15 @@ is_binary(int column)
 	return ActivePortal->formats != NULL && ActivePortal->formats[column] == 1;
 }
 
-/* Everything that decides the bytes. */
 static EntryKey
-copy_key(const Entry *entry, const QueryKey *key, TupleDesc row)
+key_of_messages(const Entry *entry, const QueryKey *key, TupleDesc row)
 {
-	StringInfoData format;
+	StringInfoData format = copy_format(COPY_AS_MESSAGES, row, key->columns);
 
-	initStringInfo(&format);
 	for (int i = 0; i < row->natts; i++)
-	{
-		uint32 column[] = {key->columns[i] << 1 | is_binary(i), TupleDescAttr(row, i)->atttypid};
-
-		appendBinaryStringInfoNT(&format, (char *) column, sizeof(column));
-	}
+		appendStringInfoCharMacro(&format, is_binary(i));
 	session_write(key->printing | SESSION_ENCODING, &format);
-	return (EntryKey){entry->key.definition,
-					  hash_mix_bytes(entry->serial, format.data, format.len),
-					  {(const char *) &entry->serial, sizeof(entry->serial)},
-					  {format.data, format.len}};
+	return copy_key(entry, &format);
 }
 
 static FmgrInfo *
@@ -143,10 +131,8 @@ encode_row(StringInfo out, int ncolumns, FmgrInfo *functions, const Datum *value
 	memcpy(out->data + start + 1, &length, sizeof(length));
 }
 
-/*
- * Sends the rows, and keeps their bytes in `copy` for as long as they fit. Returns whether all did.
- */
-static bool
+/* Sends the rows, and keeps their bytes in `copy` for as long as they fit. */
+static void
 encode_and_send(const Pin *pin, const QueryKey *key, TupleDesc row, Pin *copy)
 {
 	MemoryContext per_row =
@@ -155,7 +141,6 @@ encode_and_send(const Pin *pin, const QueryKey *key, TupleDesc row, Pin *copy)
 	FmgrInfo *functions = output_functions(row);
 	Datum *values = palloc(row->natts * sizeof(Datum));
 	bool *nulls = palloc(row->natts * sizeof(bool));
-	bool fits = true;
 	bool more = true;
 	StringInfoData out;
 
@@ -163,7 +148,7 @@ encode_and_send(const Pin *pin, const QueryKey *key, TupleDesc row, Pin *copy)
 	rows_rewind(&reader, pin);
 	while (more)
 	{
-		while (out.len < CHUNK_TARGET && (more = rows_next(&reader, values, nulls)))
+		while (out.len < COPY_CHUNK_SIZE && (more = rows_next(&reader, values, nulls)))
 		{
 			MemoryContext caller = MemoryContextSwitchTo(per_row);
 
@@ -171,43 +156,31 @@ encode_and_send(const Pin *pin, const QueryKey *key, TupleDesc row, Pin *copy)
 			MemoryContextSwitchTo(caller);
 			MemoryContextReset(per_row);
 		}
-		if (fits && out.len > 0 && !(fits = store_append(copy, out.data, out.len)))
-			store_unpin(copy);
+		copy_append(copy, out.data, out.len);
 		send_messages(out.data, out.len);
 		resetStringInfo(&out);
 	}
-	return fits;
 }
 
 bool
 send_entry(const Pin *pin, const QueryKey *key, TupleDesc row)
 {
-	Entry *entry = pin->entry;
-	Entry model = {.kind = ENTRY_WIRE_COPY, .key = copy_key(entry, key, row)};
-	Pin *copy = store_find(&model.key);
+	EntryKey sought = key_of_messages(pin->entry, key, row);
+	Pin *copy = copy_find(&sought);
 
 	if (copy != NULL)
 	{
-		store_note_use(copy->entry);
 		for (const Chunk *chunk = copy->entry->chunks; chunk != NULL; chunk = chunk->next)
 			send_messages(chunk->data, chunk->size);
 		store_unpin(copy);
 		return true;
 	}
-	if (!key->printable || entry->disk_bytes > 0 || admission_request(&model.key) != ADMIT_PROVEN)
+	if (!key->printable || (copy = copy_begin(&sought, pin->entry)) == NULL)
 		return false;
 
 	/* Output functions must know every enum label and row type that the filler knew. */
 	AcceptInvalidationMessages();
-	if ((copy = store_begin(&model, STANDING_ENCODED)) == NULL)
-	{
-		admission_hold_back(&model.key);
-		return false;
-	}
-	if (encode_and_send(pin, key, row, copy))
-		store_publish(copy, entry);
-	else
-		admission_hold_back(&model.key);
-	store_unpin(copy);
+	encode_and_send(pin, key, row, copy);
+	copy_finish(copy, pin->entry);
 	return true;
 }
