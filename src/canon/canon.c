@@ -7,7 +7,7 @@
 Term *
 term_make(Canon *canon, int kind, const uint32 *label, int nlabel)
 {
-	Term *term = palloc(offsetof(Term, label) + nlabel * sizeof(uint32));
+	Term *term = palloc(sizeof(Term) + nlabel * sizeof(uint32));
 
 	*term = (Term){.kind = kind, .nlabel = nlabel};
 	for (int i = 0; i < nlabel; i++)
