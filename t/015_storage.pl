@@ -6,7 +6,7 @@ use FindBin;
 use lib $FindBin::RealBin;
 
 use CacheTest;
-use Client;
+use Client qw(parse_message bind_message execute_message sync_message);
 use List::Util qw(sum0);
 use Test::More;
 
@@ -75,8 +75,37 @@ for my $case (
 	$case->[1]->(files());
 	is($client->probe_twice($rows), 'miss hit', "$case->[0] is a miss");
 }
-$client->query('SELECT clear_cache()');
+for my $case (
+	[ '64MB', 'overwritten', sub { overwrite($_[0], (-s $_[0]) - 20) } ],
+	[ '64kB', 'removed', sub { unlink($_[0]) } ])
+{
+	my $hits = $client->statistic('hits');
+	my @answers;
+
+	$client->query("SET work_mem = '$case->[0]'");
+	for my $enabled (qw(on off))
+	{
+		$client->query("SET cachemgr.enabled = $enabled; BEGIN");
+		$client->exchange(parse_message('', $rows), bind_message('p', ''), execute_message('p', 10), sync_message());
+		$case->[2]->(files()) if $enabled eq 'on';
+		push @answers, join '', $client->exchange(execute_message('p'), sync_message());
+		$client->query('COMMIT; RESET cachemgr.enabled');
+	}
+	ok($answers[0] eq $answers[1] && $client->statistic('hits') == $hits + 1,
+		"a hit goes on after its file is $case->[1]");
+	is($client->probe_twice($rows), 'miss hit', 'and the next is a miss');
+}
+$client->query('RESET work_mem; SELECT clear_cache()');
 is($client->statistic('memory_bytes, disk_bytes') . files(), '0|00', 'all is given back');
+
+note 'more results than fit in memory';
+my $group = 'SELECT hash FROM t WHERE id % 50 = $1';
+$client->query("SELECT cache_query('$group', 'groups')");
+$client->query("SELECT refresh_query('groups', '{$_}')") for 0 .. 49;
+is(entry('groups', 'entries, evictions > 20, disk_bytes'), '50|t|' . file_bytes(), 'the evicted are on disk');
+is(scalar(grep { $client->probe($group =~ s/\$1/$_/r) eq 'hit' } 0 .. 49), 50, 'and all hit');
+$client->query('SELECT clear_cache()');
+is($client->statistic('memory_bytes, disk_bytes') . files(), '0|00', 'they are given back too');
 
 note 'a table larger than memory, beside results in use';
 $client->query(q{SELECT cache_query('SELECT count(*) FROM t WHERE id % 50 = $1', 'hot')});

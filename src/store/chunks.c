@@ -34,23 +34,36 @@ append_on_disk(Entry *entry, const void *data, Size size)
 	return disk_write(entry->serial, offset, data, size);
 }
 
-static void
-free_first_chunk(Entry *entry)
+void
+chunks_free(Chunk *first)
 {
-	Chunk *chunk = entry->chunks;
-
-	entry->chunks = chunk->next;
-	entry->bytes -= arena_round(offsetof(Chunk, data) + chunk->size);
-	arena_free(chunk, offsetof(Chunk, data) + chunk->size);
+	for (Chunk *next; first != NULL; first = next)
+	{
+		next = first->next;
+		arena_free(first, offsetof(Chunk, data) + first->size);
+	}
 }
 
-void
-chunks_free(Entry *entry)
+Size
+chunks_write_file(const Entry *entry)
 {
-	while (entry->chunks != NULL)
-		free_first_chunk(entry);
-	if (entry->disk_bytes > 0)
-		disk_remove(entry->serial, entry->disk_bytes);
+	Size bytes = 0;
+	Size offset = 0;
+
+	for (const Chunk *chunk = entry->chunks; chunk != NULL; chunk = chunk->next)
+		bytes += disk_round(chunk->size);
+	if (bytes == 0 || !room_on_disk(entry, bytes))
+		return 0;
+	for (const Chunk *chunk = entry->chunks; chunk != NULL; chunk = chunk->next)
+	{
+		if (!disk_write(entry->serial, offset, chunk->data, chunk->size))
+		{
+			disk_remove(entry->serial, bytes);
+			return 0;
+		}
+		offset += disk_round(chunk->size);
+	}
+	return bytes;
 }
 
 bool
@@ -63,36 +76,74 @@ store_append(Pin *pin, const void *data, Size size)
 		return true;
 	if (entry->storage == STORAGE_MEMORY)
 		return false;
-	for (; entry->chunks != NULL; free_first_chunk(entry))
-		if (!append_on_disk(entry, entry->chunks->data, entry->chunks->size))
+	if (entry->chunks != NULL)
+	{
+		if ((entry->disk_bytes = chunks_write_file(entry)) == 0)
 			return false;
+		chunks_free(entry->chunks);
+		entry->chunks = NULL;
+		entry->bytes = arena_round(entry->header_size);
+	}
 	return append_on_disk(entry, data, size);
+}
+
+void
+chunks_release(Pin *pin)
+{
+	list_free_deep(pin->verified);
+	pin->verified = NIL;
+	if (pin->file > 0)
+		FileClose(pin->file);
+	pin->file = 0;
+}
+
+static bool
+read_whole_file(Pin *pin)
+{
+	const Entry *entry = pin->entry;
+	DiskBuffer buffer = {CurrentMemoryContext};
+
+	if ((pin->file = disk_open(entry->serial)) < 0)
+		return false;
+	for (Size offset = 0; offset < entry->disk_bytes; offset += disk_round(buffer.size))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!disk_read(pin->file, entry->serial, offset, entry->disk_bytes, &buffer))
+			return false;
+		if (entry->disk_bytes <= Max((Size) work_mem * 1024, disk_round(buffer.size)))
+		{
+			pin->verified = lappend(pin->verified, buffer.data);
+			buffer.data = NULL;
+		}
+	}
+	if (buffer.data != NULL)
+		pfree(buffer.data);
+	else
+	{
+		FileClose(pin->file);
+		pin->file = 0;
+	}
+	return true;
 }
 
 bool
 store_verify(Pin *pin)
 {
-	Entry *entry = pin->entry;
-	DiskBuffer buffer;
+	MemoryContext caller;
+	bool is_intact;
 
-	if (likely(entry->disk_bytes == 0) || pin->only_chunk != NULL)
+	if (likely(pin->entry->disk_bytes == 0) || pin->verified != NIL || pin->file > 0)
 		return true;
-	buffer = (DiskBuffer){GetMemoryChunkContext(pin)};
-	for (Size offset = 0; offset < entry->disk_bytes; offset += disk_round(buffer.size))
+	caller = MemoryContextSwitchTo(GetMemoryChunkContext(pin));
+	is_intact = read_whole_file(pin);
+	MemoryContextSwitchTo(caller);
+	if (!is_intact)
 	{
-		CHECK_FOR_INTERRUPTS();
-		if (!disk_read(entry->serial, offset, entry->disk_bytes, &buffer))
-		{
-			ereport(LOG_SERVER_ONLY, errmsg("cachemgr drops an entry whose file cannot be read"));
-			store_withdraw(entry);
-			return false;
-		}
+		ereport(LOG_SERVER_ONLY, errmsg("cachemgr drops an entry whose file cannot be read"));
+		chunks_release(pin);
+		store_withdraw(pin->entry);
 	}
-	if (disk_round(buffer.size) == entry->disk_bytes)
-		pin->only_chunk = buffer.data;
-	else
-		pfree(buffer.data);
-	return true;
+	return is_intact;
 }
 
 const void *
@@ -106,14 +157,12 @@ chunks_next(ChunkReader *reader)
 		reader->next = chunk->next;
 		return chunk->data;
 	}
-	if (entry == NULL || reader->offset >= entry->disk_bytes)
+	if (entry != NULL && reader->offset < list_length(reader->pin->verified))
+		return list_nth(reader->pin->verified, (int) reader->offset++);
+	if (entry == NULL || reader->pin->verified != NIL || reader->offset >= entry->disk_bytes)
 		return NULL;
-	if (reader->pin->only_chunk != NULL)
-	{
-		reader->offset = entry->disk_bytes;
-		return reader->pin->only_chunk;
-	}
-	if (!disk_read(entry->serial, reader->offset, entry->disk_bytes, &reader->buffer))
+	if (!disk_read(reader->pin->file, entry->serial, reader->offset, entry->disk_bytes,
+				   &reader->buffer))
 		ereport(ERROR, errcode(ERRCODE_IO_ERROR),
 				errmsg("the file of a cached result was damaged while it was being read"),
 				errhint("Run the query again."));

@@ -14,7 +14,7 @@ typedef struct ChunkReader
 {
 	const Pin *pin;
 	const Chunk *next;
-	Size offset;
+	Size offset; /* in the file, or among the verified chunks */
 	DiskBuffer buffer;
 } ChunkReader;
 
@@ -34,7 +34,8 @@ chunks_rewind(ChunkReader *reader, const Pin *pin)
 }
 
 /*
- * Valid until the next call; NULL at the end. Raises if the file has changed since it was verified.
+ * Valid until the next call; NULL at the end. Raises if a file larger than work_mem has been
+ * overwritten since it was verified.
  */
 extern const void *chunks_next(ChunkReader *reader);
 

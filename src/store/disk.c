@@ -10,6 +10,7 @@
 #include "port/pg_iovec.h"
 #include "storage/fd.h"
 #include "storage/shmem.h"
+#include "utils/wait_event.h"
 
 #include "common/settings.h"
 #include "store/disk.h"
@@ -139,19 +140,26 @@ make_room(DiskBuffer *buffer, Size size)
 	return buffer->data != NULL;
 }
 
-bool
-disk_read(uint64 serial, Size offset, Size end, DiskBuffer *buffer)
+File
+disk_open(uint64 serial)
 {
-	int file = BasicOpenFile(path_of(serial), O_RDONLY);
-	Header header;
-	bool is_read;
+	return PathNameOpenFile(path_of(serial), O_RDONLY);
+}
 
-	if (file < 0)
-		return false;
-	is_read = pread(file, &header, sizeof(header), (off_t) offset) == sizeof(header) &&
-			  header.size <= end - offset - sizeof(header) && make_room(buffer, header.size) &&
-			  pread(file, buffer->data, header.size, (off_t) (offset + sizeof(header))) ==
-				  (ssize_t) header.size;
-	close(file);
-	return is_read && header.checksum == checksum(serial, offset, buffer->data, header.size);
+static bool
+read_exactly(File file, void *data, Size size, Size offset)
+{
+	return FileRead(file, data, (int) size, (off_t) offset, PG_WAIT_EXTENSION) == (int) size;
+}
+
+bool
+disk_read(File file, uint64 serial, Size offset, Size end, DiskBuffer *buffer)
+{
+	Header header;
+
+	return read_exactly(file, &header, sizeof(header), offset) &&
+		   header.size <= Min(end - offset - sizeof(header), PG_INT32_MAX) &&
+		   make_room(buffer, header.size) &&
+		   read_exactly(file, buffer->data, header.size, offset + sizeof(header)) &&
+		   header.checksum == checksum(serial, offset, buffer->data, header.size);
 }

@@ -5,6 +5,8 @@
 #ifndef CACHEMGR_DISK_H
 #define CACHEMGR_DISK_H
 
+#include "storage/fd.h"
+
 extern Size disk_shmem_size(void);
 
 /* Also removes what an earlier run has left. */
@@ -32,7 +34,10 @@ typedef struct DiskBuffer
 	Size capacity;
 } DiskBuffer;
 
+/* Negative if it cannot be opened. */
+extern File disk_open(uint64 serial);
+
 /* Reads the chunk at `offset` of a file that should end at `end`. False unless it is intact. */
-extern bool disk_read(uint64 serial, Size offset, Size end, DiskBuffer *buffer);
+extern bool disk_read(File file, uint64 serial, Size offset, Size end, DiskBuffer *buffer);
 
 #endif

@@ -35,12 +35,23 @@ extern SharedStore *shared_store;
 /* With the queue lock held. `removed` takes over the store's references to it and its copies. */
 extern void store_unpublish(Entry *entry, dlist_head *removed);
 extern void store_unlock_and_release(dlist_head *removed);
+extern void store_drop_reference(Entry *entry);
+
+/*
+ * With the queue lock held, for a published entry whose file is written. The caller then has its
+ * chunks. False if anyone but the caller and the store has a reference.
+ */
+extern bool store_switch_to_file(Entry *entry, Size bytes);
 
 /* These evict what the entry may, and give up with NULL or false if that is not enough. */
 extern void *room_for_header(const Entry *entry);
 extern void *room_for_chunk(const Entry *entry, Size size);
 extern bool room_on_disk(const Entry *entry, Size bytes);
 
-extern void chunks_free(Entry *entry);
+extern void chunks_free(Chunk *first);
+extern void chunks_release(Pin *pin);
+
+/* Returns the size of the file, or 0 if there is none. */
+extern Size chunks_write_file(const Entry *entry);
 
 #endif

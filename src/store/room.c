@@ -20,6 +20,11 @@
 /* An entry with this share of the budget is large. Ranges that can spill leave as much free. */
 #define LARGE_SHARE 8
 
+/* To move to disk, an entry must free this many times what stays, and be slower to compute. */
+#define LEAST_FREED_SHARE 16
+#define FILE_MICROSECONDS 100
+#define FILE_BYTES_PER_MICROSECOND 500
+
 typedef struct Need
 {
 	const Entry *entry;
@@ -100,6 +105,8 @@ sweep(Standing standing, const Need *need)
 		if (standing == STANDING_UNPROVEN && entry->uses > 0 && !store_is_stale(entry))
 			entry->standing = STANDING_PROVEN;
 		dlist_push_tail(&shared_store->queues[entry->standing], &entry->in_queue);
+		if (entry->is_moving)
+			continue;
 		if (store_is_stale(entry))
 			return entry;
 		if (entry->standing != standing || is_spared(entry, need))
@@ -112,6 +119,46 @@ sweep(Standing standing, const Need *need)
 }
 
 static bool
+is_worth_moving(const Entry *entry)
+{
+	return entry->standing == STANDING_PROVEN && can_spill(entry) &&
+		   entry->bytes > LEAST_FREED_SHARE * entry->header_size &&
+		   entry->fill_microseconds >
+			   FILE_MICROSECONDS + (int64) (entry->bytes / FILE_BYTES_PER_MICROSECOND) &&
+		   !store_is_stale(entry->kind == ENTRY_RANGE ? entry->original : entry);
+}
+
+/* Gives up the queue lock. It stays readable meanwhile, and is removed if it cannot be moved. */
+static void
+move_to_disk(Entry *entry)
+{
+	dlist_head removed = DLIST_STATIC_INIT(removed);
+	Chunk *chunks = entry->chunks;
+	bool has_moved;
+	Size bytes;
+
+	HOLD_INTERRUPTS();
+	entry->is_moving = true;
+	pg_atomic_fetch_add_u32(&entry->references, 1);
+	LWLockRelease(&shared_store->queue_lock);
+	bytes = chunks_write_file(entry);
+
+	LWLockAcquire(&shared_store->queue_lock, LW_EXCLUSIVE);
+	entry->is_moving = false;
+	has_moved = bytes > 0 && entry->published && store_switch_to_file(entry, bytes);
+	if (!has_moved && entry->published)
+		store_unpublish(entry, &removed);
+	store_unlock_and_release(&removed);
+
+	if (has_moved)
+		chunks_free(chunks);
+	else if (bytes > 0)
+		disk_remove(entry->serial, bytes);
+	store_drop_reference(entry);
+	RESUME_INTERRUPTS();
+}
+
+static bool
 evict_one(const Need *need, Standing lowest, Standing highest)
 {
 	dlist_head removed = DLIST_STATIC_INIT(removed);
@@ -121,22 +168,29 @@ evict_one(const Need *need, Standing lowest, Standing highest)
 	LWLockAcquire(&shared_store->queue_lock, LW_EXCLUSIVE);
 	for (Standing standing = lowest; victim == NULL && standing <= highest; standing++)
 		victim = sweep(standing, need);
-	if (victim != NULL)
+	if (victim == NULL)
 	{
-		gone = *victim;
-		if (victim->standing != STANDING_ENCODED && !store_is_stale(victim))
-			shared_store->evicted_worth = Max(shared_store->evicted_worth, worth_of(victim));
-		store_unpublish(victim, &removed);
+		LWLockRelease(&shared_store->queue_lock);
+		return false;
 	}
-	store_unlock_and_release(&removed);
+	gone = *victim;
+	if (victim->standing != STANDING_ENCODED && !store_is_stale(victim))
+		shared_store->evicted_worth = Max(shared_store->evicted_worth, worth_of(victim));
+	if (is_worth_moving(victim))
+		move_to_disk(victim);
+	else
+	{
+		store_unpublish(victim, &removed);
+		store_unlock_and_release(&removed);
+	}
 
-	if (victim != NULL && gone.standing != STANDING_ENCODED)
+	if (gone.standing != STANDING_ENCODED)
 	{
 		counters_add(COUNTER_EVICTIONS);
 		registry_count(gone.database, gone.key.definition, COUNTER_EVICTIONS);
 	}
 	CHECK_FOR_INTERRUPTS();
-	return victim != NULL;
+	return true;
 }
 
 static void *

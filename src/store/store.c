@@ -57,12 +57,14 @@ store_shmem_init(void)
 	LWLockRegisterTranche(shared_store->tranche, "CachemgrStore");
 }
 
-static void
-drop_reference(Entry *entry)
+void
+store_drop_reference(Entry *entry)
 {
 	if (pg_atomic_sub_fetch_u32(&entry->references, 1) > 0)
 		return;
-	chunks_free(entry);
+	chunks_free(entry->chunks);
+	if (entry->disk_bytes > 0)
+		disk_remove(entry->serial, entry->disk_bytes);
 	arena_free(entry, entry->header_size);
 }
 
@@ -77,8 +79,10 @@ store_unpin(Pin *pin)
 	pin->entry = NULL;
 	pin->claim = 0;
 	dlist_delete(&pin->node);
+	if (entry != NULL && entry->disk_bytes > 0)
+		chunks_release(pin);
 	if (entry != NULL)
-		drop_reference(entry);
+		store_drop_reference(entry);
 	else
 		claims_release(claim);
 }
@@ -98,7 +102,8 @@ empty_pin(void)
 	arena_attach();
 	pin->entry = NULL;
 	pin->claim = 0;
-	pin->only_chunk = NULL;
+	pin->verified = NIL;
+	pin->file = 0;
 	pin->owner = CurrentResourceOwner;
 	pin->callback.func = unpin_callback;
 	pin->callback.arg = pin;
@@ -328,12 +333,32 @@ store_unpublish(Entry *entry, dlist_head *removed)
 	dlist_push_tail(removed, &entry->in_queue);
 }
 
+bool
+store_switch_to_file(Entry *entry, Size bytes)
+{
+	LWLock *lock = bucket_lock(bucket_of(&entry->key));
+	bool is_unread;
+
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	if ((is_unread = pg_atomic_read_u32(&entry->references) == 2))
+	{
+		entry->chunks = NULL;
+		entry->bytes = arena_round(entry->header_size);
+		entry->disk_bytes = bytes;
+		entry->standing = STANDING_ON_DISK;
+		dlist_delete(&entry->in_queue);
+		dlist_push_tail(&shared_store->queues[STANDING_ON_DISK], &entry->in_queue);
+	}
+	LWLockRelease(lock);
+	return is_unread;
+}
+
 void
 store_unlock_and_release(dlist_head *removed)
 {
 	LWLockRelease(&shared_store->queue_lock);
 	while (!dlist_is_empty(removed))
-		drop_reference(dlist_container(Entry, in_queue, dlist_pop_head_node(removed)));
+		store_drop_reference(dlist_container(Entry, in_queue, dlist_pop_head_node(removed)));
 }
 
 /* Copies into the header's tail, or zeroes it. */

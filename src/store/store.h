@@ -1,9 +1,9 @@
 /*
  * Entries in shared memory: lookup, pins and eviction.
  *
- * An entry is written by one backend, then published, and never changes after that. A pin keeps
- * its memory in place, whatever removes it meanwhile, and holds no lock. The store does not judge
- * whether an entry is valid; it only prefers to evict those that are not.
+ * An entry is written by one backend, then published, and its rows never change after that. A pin
+ * keeps it in place, whatever removes or evicts it meanwhile, and holds no lock. The store does not
+ * judge whether an entry is valid; it only prefers to evict those that are not.
  */
 #ifndef CACHEMGR_STORE_H
 #define CACHEMGR_STORE_H
@@ -121,6 +121,7 @@ typedef struct Entry
 	dlist_node in_use;
 	Upkeep upkeep;
 	bool published;
+	bool is_moving; /* to disk */
 	Standing standing;
 	struct Entry *next_in_bucket;
 	dlist_node in_queue;
@@ -135,7 +136,8 @@ typedef struct Pin
 {
 	Entry *entry;
 	uint64 claim;
-	const char *only_chunk; /* of an entry on disk, once it has been verified */
+	List *verified; /* the chunks of an entry on disk, if they are small enough to keep */
+	File file;		/* or else its file, or 0 */
 	ResourceOwner owner;
 	dlist_node node;
 	MemoryContextCallback callback;
