@@ -307,9 +307,7 @@ column_totals(const Analysis *definition, int ncolumns, List *entries)
 		located = whole;
 		chunks_rewind(&reader, pin);
 		add_up_columns(&reader, ncolumns, stored, totals);
-		if (pin->only_chunk != NULL)
-			pfree((char *) pin->only_chunk);
-		pin->only_chunk = NULL;
+		store_unpin(pin);
 	}
 	return totals;
 }

@@ -46,7 +46,7 @@ copy_begin(const EntryKey *key, const Entry *original)
 	if (original->disk_bytes > 0 || admission_request(key) != ADMIT_PROVEN)
 		return NULL;
 	admission_hold_back(key);
-	return store_begin(&(Entry){.kind = ENTRY_WIRE_COPY, .key = *key}, STANDING_ENCODED);
+	return store_begin(&(Entry){.kind = ENTRY_COPY, .key = *key}, STANDING_ENCODED);
 }
 
 void

@@ -105,6 +105,7 @@ empty_pin(void)
 	pin->verified = NIL;
 	pin->file = 0;
 	pin->owner = CurrentResourceOwner;
+	pin->taken_in = GetCurrentSubTransactionId();
 	pin->callback.func = unpin_callback;
 	pin->callback.arg = pin;
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &pin->callback);
@@ -131,6 +132,10 @@ store_at_resource_release(ResourceReleasePhase phase, bool commit, bool top, voi
 	{
 		Pin *pin = dlist_container(Pin, node, iter.cur);
 
+		/* The newest come first, and a subtransaction owns none that is older than itself. */
+		if (CurrentResourceOwner == CurTransactionResourceOwner &&
+			pin->taken_in < GetCurrentSubTransactionId())
+			break;
 		if (pin->owner == CurrentResourceOwner)
 			store_unpin(pin);
 	}

@@ -50,7 +50,7 @@ typedef enum Standing
 typedef enum EntryKind
 {
 	ENTRY_RESULT,
-	ENTRY_WIRE_COPY, /* of a result */
+	ENTRY_COPY, /* of a result */
 	ENTRY_TABLE,
 	ENTRY_RANGE /* of a table */
 } EntryKind;
@@ -139,6 +139,7 @@ typedef struct Pin
 	List *verified; /* the chunks of an entry on disk, if they are small enough to keep */
 	File file;		/* or else its file, or 0 */
 	ResourceOwner owner;
+	SubTransactionId taken_in;
 	dlist_node node;
 	MemoryContextCallback callback;
 } Pin;
