@@ -124,6 +124,14 @@ relation_entry_require(RangeTblEntry *entry)
 	ExecCheckRTPerms(list_make1(entry), true);
 }
 
+static inline bool
+relation_entries_ask_the_same(const RangeTblEntry *a, const RangeTblEntry *b)
+{
+	return a->relid == b->relid && a->requiredPerms == b->requiredPerms &&
+		   a->checkAsUser == b->checkAsUser && bms_equal(a->selectedCols, b->selectedCols) &&
+		   bms_equal(a->insertedCols, b->insertedCols) && bms_equal(a->updatedCols, b->updatedCols);
+}
+
 /* A copy, without the expressions that the executor has no use for. */
 static inline void
 plan_add_relation(PlannedStmt *plan, const RangeTblEntry *entry)
@@ -172,6 +180,13 @@ relation_entry_require(RangeTblEntry *entry)
 	if (entry->perminfoindex > 0)
 		ExecCheckPermissions(list_make1(entry), list_make1(((RelationEntry *) entry)->permissions),
 							 true);
+}
+
+static inline bool
+relation_entries_ask_the_same(const RangeTblEntry *a, const RangeTblEntry *b)
+{
+	return a->relid == b->relid && equal(((const RelationEntry *) a)->permissions,
+										 ((const RelationEntry *) b)->permissions);
 }
 
 static inline void

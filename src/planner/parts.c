@@ -106,7 +106,27 @@ fill_part(Lookup *lookup, const PartsRequest *request)
 	return lookup->feed.pin != NULL;
 }
 
-/* The replaced relations stay in the range table, so the executor checks privileges on them. */
+/* So that the executor checks privileges on them. One that is there twice would be audited twice.
+ */
+static void
+add_replaced_relations(PlannedStmt *plan, const PlannedStmt *plain)
+{
+	List *unpaired = plan_relation_entries(plan);
+	ListCell *cell;
+
+	foreach(cell, plan_relation_entries(plain))
+	{
+		ListCell *twin = list_head(unpaired);
+
+		while (twin != NULL && !relation_entries_ask_the_same(lfirst(twin), lfirst(cell)))
+			twin = lnext(unpaired, twin);
+		if (twin != NULL)
+			unpaired = list_delete_cell(unpaired, twin);
+		else
+			plan_add_relation(plan, lfirst(cell));
+	}
+}
+
 static PlannedStmt *
 plan_with_entries(const PartsRequest *request, const PartStatistics *statistics)
 {
@@ -114,7 +134,6 @@ plan_with_entries(const PartsRequest *request, const PartStatistics *statistics)
 	KeptPlan *kept = handle ? handle_kept_plan(handle, (Bytes){"", 0}) : NULL;
 	bool generic = handle != NULL && handle->is_generic;
 	PlannedStmt *plan;
-	ListCell *cell;
 
 	if (kept != NULL)
 		return kept->plan;
@@ -124,8 +143,7 @@ plan_with_entries(const PartsRequest *request, const PartStatistics *statistics)
 	if (plan == NULL || !plan_is_covered(plan, request->plain))
 		return NULL;
 	plan->queryId = request->plain->queryId;
-	foreach(cell, plan_relation_entries(request->plain))
-		plan_add_relation(plan, lfirst(cell));
+	add_replaced_relations(plan, request->plain);
 	plan->relationOids = list_concat(plan->relationOids, request->plain->relationOids);
 	if (generic)
 		handle_keep_plan(handle, plan, 0, (Bytes){"", 0});
