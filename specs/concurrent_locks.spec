@@ -83,6 +83,6 @@ permutation literal parameter write_p1 lock_p2 literal(*) parameter(*) done unlo
 permutation lock_p2 one_group(*) done unlock
 permutation groups groups lock_p2 one_group(*) done unlock
 
-# A RENAME does not wait for a definition's other table: the definition is left as it is.
+# A RENAME does not wait for a definition's other table, nor for another that is rewriting it.
 permutation lock_b rename_a(*) done unlock
 permutation rename_b rename_a(*) done unlock

@@ -5,22 +5,35 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "commands/dbcommands.h"
+#include "commands/tablecmds.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "canon/probes.h"
 #include "common/guard.h"
+#include "compat.h"
 #include "definition/ddl.h"
 #include "definition/index.h"
+#include "definition/mentions.h"
 #include "definition/relation.h"
 #include "store/automatic.h"
 #include "store/store.h"
+
+typedef struct Renamed
+{
+	List *relations; /* NIL if it is neither a relation nor a column */
+	const char *column;
+	List *definitions;
+	struct Meaning *current;
+} Renamed;
 
 /* A definition, and what its text meant before the statement. */
 typedef struct Meaning
 {
 	Definition *definition;
-	Analysis *analysis;
+	Analysis *analysis; /* NULL if one of its relations was locked */
+	bool has_mentions;	/* they are known, even if there are none */
+	List *mentions;
 } Meaning;
 
 struct PendingDdl
@@ -52,36 +65,46 @@ read_meaning(void *argument)
 	meaning->analysis = analyse_as_written(meaning->definition);
 }
 
-static List *
-definitions_on(RangeVar *name)
-{
-	Oid relation = RangeVarGetRelid(name, NoLock, true);
-
-	/* A column is renamed in the children too. */
-	return OidIsValid(relation) ? index_reading(find_all_inheritors(relation, NoLock, NULL)) : NIL;
-}
-
-typedef struct Renamed
-{
-	ObjectType type;
-	RangeVar *relation;
-	List *definitions;
-} Renamed;
-
 static void
-find_affected(void *argument)
+find_mentions(void *argument)
 {
 	Renamed *renamed = argument;
 
-	switch (renamed->type)
+	renamed->current->mentions =
+		mentions_find(renamed->current->definition, renamed->relations, renamed->column);
+}
+
+/*
+ * The statement is about to wait for these locks anyway. Waiting first lets it see what their
+ * holder has done, and read definitions that name the relation.
+ */
+static List *
+lock_renamed(RangeVar *name, bool with_children)
+{
+	Oid relation = RangeVarGetRelid(name, NoLock, true);
+
+	if (!OidIsValid(relation) || !owns_relation(relation, GetUserId()))
+		return NIL;
+	relation = RangeVarGetRelidExtended(name, AccessExclusiveLock, RVR_MISSING_OK,
+										RangeVarCallbackOwnsRelation, NULL);
+	if (!OidIsValid(relation))
+		return NIL;
+	return with_children ? find_all_inheritors(relation, AccessExclusiveLock, NULL)
+						 : list_make1_oid(relation);
+}
+
+static bool
+is_relation_or_column(ObjectType type)
+{
+	return type == OBJECT_TABLE || type == OBJECT_VIEW || type == OBJECT_MATVIEW ||
+		   type == OBJECT_FOREIGN_TABLE || type == OBJECT_COLUMN;
+}
+
+static bool
+can_be_named_in_a_query(ObjectType type)
+{
+	switch (type)
 	{
-		case OBJECT_TABLE:
-		case OBJECT_VIEW:
-		case OBJECT_MATVIEW:
-		case OBJECT_FOREIGN_TABLE:
-		case OBJECT_COLUMN:
-			renamed->definitions = definitions_on(renamed->relation);
-			break;
 		case OBJECT_AGGREGATE:
 		case OBJECT_ATTRIBUTE:
 		case OBJECT_COLLATION:
@@ -94,42 +117,53 @@ find_affected(void *argument)
 		case OBJECT_TSCONFIGURATION:
 		case OBJECT_TSDICTIONARY:
 		case OBJECT_TYPE:
-			renamed->definitions = definitions_all();
-			break;
+			return true;
 		default:
-			break;
+			return is_relation_or_column(type);
 	}
 }
 
 static void
-report_left_behind(const Definition *definition, const ErrorData *error)
+find_affected(void *argument)
 {
-	if (guard_was_blocked(error))
-		ereport(NOTICE, errmsg("cached query \"%s\" cannot follow this change", definition->name),
-				errdetail("Another transaction has locked a relation that it reads."),
-				errhint("If it shows as broken, define it again with replace => true."));
+	Renamed *renamed = argument;
+
+	renamed->definitions =
+		renamed->relations != NIL ? index_reading(renamed->relations) : definitions_all();
 }
 
 static List *
-meanings_before(ObjectType type, RangeVar *relation)
+meanings_before(ObjectType type, RangeVar *relation, const char *column)
 {
-	Renamed renamed = {type, relation};
+	Renamed renamed = {.column = type == OBJECT_COLUMN ? column : NULL};
 	List *meanings = NIL;
 	ListCell *cell;
 
+	if (!can_be_named_in_a_query(type) || XactReadOnly || !OidIsValid(definitions_relation()))
+		return NIL;
+	if (is_relation_or_column(type))
+	{
+		/* A column is renamed in the children too. */
+		renamed.relations = lock_renamed(relation, type == OBJECT_COLUMN && relation->inh);
+		if (renamed.relations == NIL)
+			return NIL;
+	}
 	index_update(IF_BEHIND);
 	guard_run(find_affected, &renamed, GUARD_NO_CACHE);
 	foreach(cell, renamed.definitions)
 	{
-		Meaning *meaning = palloc0(sizeof(Meaning));
+		Meaning *meaning = renamed.current = palloc0(sizeof(Meaning));
 		ErrorData *error;
 
 		meaning->definition = lfirst(cell);
 		if (meaning->definition->by_name)
 			continue;
-		if ((error = guard_run(read_meaning, meaning, GUARD_RELEASE_LOCKS)) == NULL)
-			meanings = lappend(meanings, meaning);
-		report_left_behind(meaning->definition, error);
+		error = guard_run(read_meaning, meaning, GUARD_RELEASE_LOCKS);
+		if (error != NULL && !guard_was_blocked(error))
+			continue;
+		meaning->has_mentions = renamed.relations != NIL &&
+								guard_run(find_mentions, &renamed, GUARD_RELEASE_LOCKS) == NULL;
+		meanings = lappend(meanings, meaning);
 	}
 	return meanings;
 }
@@ -157,12 +191,13 @@ ddl_before(Node *statement)
 		return NULL;
 	else if (IsA(statement, RenameStmt))
 		pending.meanings = meanings_before(((RenameStmt *) statement)->renameType,
-										   ((RenameStmt *) statement)->relation);
+										   ((RenameStmt *) statement)->relation,
+										   ((RenameStmt *) statement)->subname);
 	else if (IsA(statement, AlterObjectSchemaStmt))
 		pending.meanings = meanings_before(((AlterObjectSchemaStmt *) statement)->objectType,
-										   ((AlterObjectSchemaStmt *) statement)->relation);
+										   ((AlterObjectSchemaStmt *) statement)->relation, NULL);
 	else if (IsA(statement, AlterEnumStmt) && ((AlterEnumStmt *) statement)->oldVal != NULL)
-		pending.meanings = meanings_before(OBJECT_TYPE, NULL);
+		pending.meanings = meanings_before(OBJECT_TYPE, NULL, NULL);
 	else if (!changes_what_code_means(statement))
 	{
 		/* A drop finds its definitions through the index, before they stop analysing. */
@@ -196,24 +231,56 @@ write_anew(void *argument)
 }
 
 static void
-save(void *definition)
+write_with_aliases(void *argument)
 {
-	definition_update(definition);
+	Meaning *meaning = argument;
+
+	meaning->definition->query = mentions_rewrite(meaning->definition, meaning->mentions);
 }
 
-/* The user's own text is kept for as long as it means what it did. */
 static void
+save(void *definition)
+{
+	if (!definition_update(definition))
+		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+				errmsg("another transaction is changing the definition"));
+}
+
+static bool
+is_saved(Definition *definition)
+{
+	return guard_run(save, definition, GUARD_KEEP_LOCKS) == NULL;
+}
+
+/* The user's own text is kept for as long as it means what it did. False if a lock was in the way.
+ */
+static bool
 follow_rename(Meaning *before)
 {
-	Meaning after = {before->definition};
-	ErrorData *error;
+	if (before->analysis != NULL)
+	{
+		Meaning after = {before->definition};
+		ErrorData *error;
 
-	guard_run(read_meaning, &after, GUARD_RELEASE_LOCKS);
-	if (means_the_same(before->analysis, after.analysis))
-		return;
-	if ((error = guard_run(write_anew, before, GUARD_RELEASE_LOCKS)) == NULL)
-		error = guard_run(save, before->definition, GUARD_KEEP_LOCKS);
-	report_left_behind(before->definition, error);
+		guard_run(read_meaning, &after, GUARD_RELEASE_LOCKS);
+		if (means_the_same(before->analysis, after.analysis))
+			return true;
+		error = guard_run(write_anew, before, GUARD_RELEASE_LOCKS);
+		if (!guard_was_blocked(error))
+			return error != NULL || is_saved(before->definition);
+	}
+	if (!before->has_mentions || before->mentions == NIL)
+		return before->has_mentions;
+	return guard_run(write_with_aliases, before, GUARD_RELEASE_LOCKS) == NULL &&
+		   is_saved(before->definition);
+}
+
+static void
+report_left_behind(const Definition *definition)
+{
+	ereport(NOTICE, errmsg("cached query \"%s\" cannot follow this change", definition->name),
+			errdetail("Another transaction has locked it, or a relation that it reads."),
+			errhint("If it shows as broken, define it again with replace => true."));
 }
 
 static void
@@ -260,7 +327,8 @@ ddl_after(PendingDdl *pending)
 		((RenameStmt *) pending->statement)->renameType == OBJECT_ROLE)
 		guard_run(follow_role_rename, pending->statement, GUARD_KEEP_LOCKS);
 	foreach(cell, pending->meanings)
-		follow_rename(lfirst(cell));
+		if (!follow_rename(lfirst(cell)))
+			report_left_behind(((Meaning *) lfirst(cell))->definition);
 }
 
 void
