@@ -77,6 +77,7 @@ my @calls = split /\n/, $target->safe_psql(
 	SELECT format('%s(%s)', proname, array_to_string(array_fill('''app.t'''::text,
 		ARRAY[pronargs - pronargdefaults]), ', '))
 	FROM pg_proc WHERE probin LIKE '%cachemgr' AND prorettype <> 'trigger'::regtype
+		AND proname !~ '^cachemgr_role_'
 	UNION ALL
 	SELECT viewname FROM pg_views WHERE viewname LIKE 'cachemgr%'});
 cmp_ok(scalar @calls, '>=', 13, 'found the functions and views');

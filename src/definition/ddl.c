@@ -283,22 +283,27 @@ report_left_behind(const Definition *definition)
 			errhint("If it shows as broken, define it again with replace => true."));
 }
 
-static void
-follow_role_rename(void *argument)
+/* A stored role may show its new name already. */
+static bool
+follow_role(char **role, const RenameStmt *rename)
 {
-	RenameStmt *rename = argument;
+	if (*role != NULL && strcmp(*role, rename->subname) == 0)
+		*role = rename->newname;
+	return *role != NULL && strcmp(*role, rename->newname) == 0;
+}
+
+/* For rows that have only a name, and for the name that remains if the role is dropped. */
+static void
+follow_role_rename(void *rename)
+{
 	ListCell *cell;
 
 	foreach(cell, definitions_all())
 	{
 		Definition *definition = lfirst(cell);
-		bool is_owner = strcmp(definition->owner, rename->subname) == 0;
-		bool is_reader =
-			definition->for_role != NULL && strcmp(definition->for_role, rename->subname) == 0;
+		bool is_owner = follow_role(&definition->owner, rename);
 
-		definition->owner = is_owner ? rename->newname : definition->owner;
-		definition->for_role = is_reader ? rename->newname : definition->for_role;
-		if (is_owner || is_reader)
+		if (follow_role(&definition->for_role, rename) || is_owner)
 			definition_update(definition);
 	}
 }

@@ -5,6 +5,7 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "catalog/indexing.h"
+#include "catalog/pg_type.h"
 #include "commands/extension.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
@@ -16,6 +17,7 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "definition/role.h"
 #include "definition/table.h"
 
 enum
@@ -83,6 +85,13 @@ number_of_name(Datum value, bool null, const char *const *names, int count)
 	return count;
 }
 
+/* As it is until ALTER EXTENSION UPDATE. */
+static bool
+owner_is_text(Relation table)
+{
+	return TupleDescAttr(RelationGetDescr(table), COLUMN_OWNER)->atttypid == TEXTOID;
+}
+
 static Definition *
 from_row(HeapTuple row, Relation table)
 {
@@ -96,7 +105,8 @@ from_row(HeapTuple row, Relation table)
 		.id = DatumGetInt64(values[COLUMN_ID]),
 		.name = TextDatumGetCString(values[COLUMN_NAME]),
 		.query = TextDatumGetCString(values[COLUMN_QUERY]),
-		.owner = TextDatumGetCString(values[COLUMN_OWNER]),
+		.owner = owner_is_text(table) ? TextDatumGetCString(values[COLUMN_OWNER])
+									  : role_name(values[COLUMN_OWNER]),
 		.settings = DatumGetArrayTypePCopy(values[COLUMN_SETTINGS]),
 		.generalize = DatumGetBool(values[COLUMN_GENERALIZE]),
 		.kind = number_of_name(values[COLUMN_KIND], nulls[COLUMN_KIND], kind_names,
@@ -111,7 +121,7 @@ from_row(HeapTuple row, Relation table)
 	{
 		definition->max_staleness =
 			(Interval *) datumCopy(values[COLUMN_MAX_STALENESS], false, sizeof(Interval));
-		definition->for_role = TextDatumGetCString(values[COLUMN_FOR_ROLE]);
+		definition->for_role = role_name(values[COLUMN_FOR_ROLE]);
 	}
 	return definition;
 }
@@ -125,12 +135,13 @@ to_row(const Definition *definition, Relation table)
 		[COLUMN_ID] = Int64GetDatum(definition->id),
 		[COLUMN_NAME] = CStringGetTextDatum(definition->name),
 		[COLUMN_QUERY] = CStringGetTextDatum(definition->query),
-		[COLUMN_OWNER] = CStringGetTextDatum(definition->owner),
+		[COLUMN_OWNER] = owner_is_text(table) ? CStringGetTextDatum(definition->owner)
+											  : role_from_name(definition->owner),
 		[COLUMN_SETTINGS] = PointerGetDatum(definition->settings),
 		[COLUMN_GENERALIZE] = BoolGetDatum(definition->generalize),
 		[COLUMN_KIND] = CStringGetTextDatum(kind_names[definition->kind]),
 		[COLUMN_MAX_STALENESS] = PointerGetDatum(definition->max_staleness),
-		[COLUMN_FOR_ROLE] = is_exact ? 0 : CStringGetTextDatum(definition->for_role),
+		[COLUMN_FOR_ROLE] = is_exact ? 0 : role_from_name(definition->for_role),
 		[COLUMN_STORAGE] = CStringGetTextDatum(storage_names[definition->storage]),
 		[COLUMN_BY_NAME] = BoolGetDatum(definition->by_name),
 		[COLUMN_LAZY] = BoolGetDatum(definition->lazy),
