@@ -1,7 +1,14 @@
 """A cached result: nearly all of parcels."""
 
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle
+
 from ..counters import Counts, Watch
-from .contest import Contest, first_query, timed
+from ..measure import milliseconds
+from ..server import Session
+from .contest import Contest, Timer, first_query, timed
+from .shapes import DEPOTS
 from .stage import NAME, VIEW, Case, Read, Stage, Subject, read
 
 QUERY = "SELECT * FROM parcels WHERE depot > 0"
@@ -9,6 +16,22 @@ SUBJECT = Subject(QUERY, f"SELECT cache_query('{QUERY}', '{NAME}')",
                   f"SELECT refresh_query('{NAME}')", f"SELECT uncache_query('{NAME}')")
 WHOLE = Read(QUERY, f"TABLE {VIEW}")
 UNMATCHED = "SELECT id FROM parcels WHERE id = 1"
+FILTERED = read(f"{QUERY} AND fee < 1", must_hit=False)
+BY_DEPOT = "SELECT count(*), sum(fee) FROM parcels WHERE depot = $1"
+
+
+def binding(run: Callable[[Session, int], object], stage: Stage) -> Contest:
+    """A definition with a parameter, whose values take turns."""
+    def timer(session: Session) -> Timer:
+        depots = cycle(range(DEPOTS))
+        session.prepare(BY_DEPOT)
+        return lambda: milliseconds(partial(run, session, next(depots)))
+
+    stage.cached.row("SELECT cache_query(%s, 'by_depot', replace => true)", BY_DEPOT)
+    cached = timer(stage.cached)
+    for _ in range(DEPOTS):
+        cached()
+    return Contest(cached, timer(stage.off), check=Watch(stage.cached, "by_depot").expect_only_hits)
 
 
 def first_unmatched(stage: Stage) -> Contest:
@@ -39,7 +62,13 @@ CASES: dict[str, Case] = {
     **WHOLE.through_each("hit"),
     "hit, first query": WHOLE.first,
     "no match, first query": first_unmatched,
-    "part, filtered": read(f"{QUERY} AND fee < 1", must_hit=False).through("simple"),
+    "hit, new text": WHOLE.unseen,
+    "binding, literal": partial(binding, lambda session, depot: session.simple(
+        BY_DEPOT.replace("$1", str(depot)))),
+    "binding, prepared": partial(binding, Session.prepared),
+    "part, filtered": FILTERED.through("simple"),
+    "part, prepared": FILTERED.through("prepared"),
+    "part, new text": FILTERED.unseen,
     "part, summed": read(f"SELECT depot, sum(fee) FROM ({QUERY}) AS part GROUP BY depot",
                          must_hit=False).through("simple"),
     **SUBJECT.upkeep(),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 
 from ..counters import Counts, Watch
 from ..interfaces import INTERFACES
@@ -67,7 +68,7 @@ class Subject:
 
     def refreshing(self, stage: Stage) -> Contest:
         watch = Watch(stage.cached, NAME)
-        entries, = stage.cached.row("SELECT entries FROM cachemgr_entries")
+        entries, = stage.cached.row("SELECT entries FROM cachemgr_entries WHERE name = %s", NAME)
         return Contest(timed(stage.cached, self.refresh),
                        view=timed(stage.viewer, f"REFRESH MATERIALIZED VIEW {VIEW}"),
                        check=lambda runs: watch.expect(Counts(fills=runs * entries)))
@@ -107,6 +108,12 @@ class Read:
 
     def through_each(self, label: str) -> dict[str, Case]:
         return {f"{label}, {interface}": self.through(interface) for interface in INTERFACES}
+
+    def unseen(self, stage: Stage) -> Contest:
+        """A comment makes each text new to the connection."""
+        numbers = count()
+        return self.contest(stage, lambda session, _, sql: lambda: timed(
+            session, f"{sql} /* {next(numbers)} */")())
 
     def first(self, stage: Stage) -> Contest:
         return self.contest(stage, lambda _, target, sql: first_query(target, sql))
