@@ -1,0 +1,1 @@
+"""Generated queries, with the cache and without."""
