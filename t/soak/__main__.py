@@ -140,7 +140,7 @@ class Soak:
             actor.libpq.exec_(b"CLOSE ALL")
         self.admin.simple("SELECT clear_cache()")
         for what, sql in LEFT_OVER.items():
-            self.expect_none(f"{what} after clear_cache()", lambda: self.admin.row(sql)[0])
+            self.expect_none(f"{what} after clear_cache()", lambda: int(self.admin.row(sql)[0]))
         self.expect_none("files in pgsql_tmp", lambda: self.count_files("base/pgsql_tmp"))
 
         # PostgreSQL keeps segments for each connection that has run a parallel query.
