@@ -7,7 +7,8 @@ CREATE TABLE t AS
 SELECT id, (id % 7)::int2 AS small, h / 4 AS i, nullif(h, 5)::int8 * 1000 AS big,
        (h / 100.0)::numeric(12, 2) AS price, round(h / 7000.0, id % 4) AS mixed, h / 7::float8 AS f,
        (h / 7.0)::float4 AS r, id % 3 = 0 AS b, md5(id::text) AS s, md5(h::text)::varchar(40) AS v,
-       ('c' || id % 9)::char(4) AS c, 'Label ' || id % 9 AS label, md5(id::text)::uuid AS u,
+       ('c' || id % 9)::char(4) AS c, 'Label ' || id % 9 AS label,
+       left(md5(id::text), 1 + id % 12)::char(12) AS code, md5(id::text)::uuid AS u,
        (enum_range(NULL::mood))[1 + id % 3] AS e, date '2020-01-01' + id % 400 AS d,
        timestamp '2021-03-01' + id * interval '601.5 s' AS ts,
        timestamptz '2021-03-01 00:00Z' + id * interval '601.5 s' AS tz
@@ -25,6 +26,7 @@ SELECT condition, compare('SELECT count(*) FROM t WHERE ' || condition, 'VectorA
 FROM string_to_table($$i > 5; i <= big; price >= 10.5; price < mixed; price > i; f < 0.5; r <> f; b; NOT b;
     b IS NOT TRUE; big IS NULL; i > 0 OR f < 0 AND NOT b; i IN (1, 2, 3); price NOT IN (1.5, 2);
     big IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10); i BETWEEN 0 AND 1e6; s = 'a'; s <> v; v = 'a'; c = 'c1';
+    code <> c; substr(code, 2, 1) = 'a';
     label < 'Label 4'; label IN ('a', 'Label 1'); s LIKE 'a%'; s LIKE '%ab%c'; v NOT LIKE '%a';
     s ILIKE '%AB%'; starts_with(s, 'ab'); label ~ '[1-3]'; u = md5('1')::uuid; e = 'calm'; e > 'sad';
     e IN ('sad', 'glad'); d > '2020-06-01'; d > timestamp '2020-06-01 12:00'; ts < date '2021-03-09';

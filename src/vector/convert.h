@@ -51,4 +51,25 @@ varlena_of(int64 datum)
 			   : value;
 }
 
+/* How many bytes of a detoasted string count. The spaces at the end of a char(n) do not. */
+static inline Size
+significant_size(const struct varlena *string, bool is_padded)
+{
+	const char *bytes = VARDATA_ANY(string);
+	Size size = VARSIZE_ANY_EXHDR(string);
+
+	while (is_padded && size > 0 && bytes[size - 1] == ' ')
+		size--;
+	return size;
+}
+
+static inline bool
+same_bytes(const struct varlena *a, const struct varlena *b, bool is_padded)
+{
+	bool trims = is_padded && VARSIZE_ANY_EXHDR(a) != VARSIZE_ANY_EXHDR(b);
+	Size size = significant_size(a, trims);
+
+	return size == significant_size(b, trims) && memcmp(VARDATA_ANY(a), VARDATA_ANY(b), size) == 0;
+}
+
 #endif

@@ -24,6 +24,7 @@ typedef enum KeyForm
 	KEY_FLOAT,
 	KEY_NUMERIC,
 	KEY_BYTES,
+	KEY_PADDED,
 	KEY_TYPED
 } KeyForm;
 
@@ -49,14 +50,22 @@ struct KeyCoder
 	int uncoded;
 };
 
+static inline bool
+goes_by_bytes(const KeyCoder *coder)
+{
+	return coder->form == KEY_BYTES || coder->form == KEY_PADDED;
+}
+
 static inline uint64
 hash_value(KeyCoder *coder, Datum value)
 {
 	uint64 hash =
-		coder->form != KEY_BYTES
+		!goes_by_bytes(coder)
 			? hash_integer(DatumGetUInt32(FunctionCall1Coll(&coder->hash, coder->collation, value)))
-		: coder->like->typlen > 0 ? hash_quickly(DatumGetPointer(value), UUID_LEN)
-								  : hash_quickly(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value));
+		: coder->like->typlen > 0
+			? hash_quickly(DatumGetPointer(value), UUID_LEN)
+			: hash_quickly(VARDATA_ANY(value),
+						   significant_size((struct varlena *) value, coder->form == KEY_PADDED));
 
 	return hash << 32;
 }
@@ -64,12 +73,11 @@ hash_value(KeyCoder *coder, Datum value)
 static inline bool
 equal_values(KeyCoder *coder, Datum a, Datum b)
 {
-	if (coder->form != KEY_BYTES)
+	if (!goes_by_bytes(coder))
 		return DatumGetBool(FunctionCall2Coll(&coder->equal, coder->collation, a, b));
 	if (coder->like->typlen > 0)
 		return memcmp(DatumGetPointer(a), DatumGetPointer(b), UUID_LEN) == 0;
-	return VARSIZE_ANY_EXHDR(a) == VARSIZE_ANY_EXHDR(b) &&
-		   memcmp(VARDATA_ANY(a), VARDATA_ANY(b), VARSIZE_ANY_EXHDR(a)) == 0;
+	return same_bytes((struct varlena *) a, (struct varlena *) b, coder->form == KEY_PADDED);
 }
 
 static KeyForm
@@ -83,11 +91,10 @@ form_of(TypeClass class, Oid equality, Oid collation)
 		return KEY_INTEGER;
 	if (class == CLASS_FLOAT || class == CLASS_NUMERIC)
 		return class == CLASS_FLOAT ? KEY_FLOAT : KEY_NUMERIC;
-	return function == F_UUID_EQ || function == F_BYTEAEQ ||
-				   (function == F_TEXTEQ && OidIsValid(collation) &&
-					get_collation_isdeterministic(collation))
-			   ? KEY_BYTES
-			   : KEY_TYPED;
+	if ((function == F_TEXTEQ || function == F_BPCHAREQ) && OidIsValid(collation) &&
+		get_collation_isdeterministic(collation))
+		return function == F_TEXTEQ ? KEY_BYTES : KEY_PADDED;
+	return function == F_UUID_EQ || function == F_BYTEAEQ ? KEY_BYTES : KEY_TYPED;
 }
 
 bool
@@ -221,9 +228,10 @@ number_rows(KeyCoder *coder, Vector *keys, const uint16 *rows, int count, int64 
 	for (int i = 0; i < count; i++)
 	{
 		int row = rows != NULL ? rows[i] : i;
+		bool null = vector_is_null(keys, row);
 
-		numbers[i] = vector_is_null(keys, row) ? 0 : (int64) plain_value(coder, keys, row);
-		hashes[i] = vector_is_null(keys, row) ? 0 : hash_value(coder, numbers[i]);
+		numbers[i] = null ? 0 : (int64) plain_value(coder, keys, row);
+		hashes[i] = null ? 0 : hash_value(coder, numbers[i]);
 	}
 	if (coder->values->count > CACHED_ENTRIES / 4)
 		prefetch_values(coder, hashes, count);

@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "vector/ascii.h"
 #include "vector/call.h"
@@ -108,6 +109,31 @@ make_texts(Expression *expression, Vector **args, int count)
 	return true;
 }
 
+static bool
+drop_padding(Expression *expression, Vector **args, int count)
+{
+	int64 *out = vector_own_values(expression->result);
+
+	for (int i = 0; i < count; i++)
+	{
+		const struct varlena *padded =
+			vector_is_null(args[0], i) ? NULL : varlena_of(args[0]->values[i]);
+		Size size = padded != NULL ? significant_size(padded, true) : 0;
+
+		out[i] = padded == NULL || size == VARSIZE_ANY_EXHDR(padded)
+					 ? (int64) padded
+					 : (int64) cstring_to_text_with_len(VARDATA_ANY(padded), (int) size);
+	}
+	return true;
+}
+
+/* Only a negative one is an error. */
+static bool
+is_known_length(const Expr *length)
+{
+	return IsA(length, Const) && DatumGetInt32(((const Const *) length)->constvalue) >= 0;
+}
+
 bool
 prepare_substring(Expression *expression, const Signature *signature)
 {
@@ -116,10 +142,18 @@ prepare_substring(Expression *expression, const Signature *signature)
 																	   : signature->function;
 	bool changes_case = function == F_LOWER_TEXT || function == F_UPPER_TEXT;
 
+	if (function == F_TEXT_BPCHAR)
+	{
+		expression->is_step_safe = true;
+		expression->kernel = drop_padding;
+		return true;
+	}
 	if (!changes_case && function != F_LEFT && function != F_RIGHT && function != F_SPLIT_PART &&
 		function != F_SUBSTR_TEXT_INT4 && function != F_SUBSTR_TEXT_INT4_INT4)
 		return false;
-	expression->is_step_safe = function != F_SPLIT_PART && function != F_SUBSTR_TEXT_INT4_INT4;
+	expression->is_step_safe =
+		function != F_SPLIT_PART &&
+		(function != F_SUBSTR_TEXT_INT4_INT4 || is_known_length(expression->args[2]->source));
 	expression->operation = (int) function;
 	if (!changes_case || collation_folds_ascii(signature->collation))
 		expression->kernel = make_texts;

@@ -37,8 +37,8 @@ equal_uuids(Expression *expression, Vector **args, int count)
 	return true;
 }
 
-static bool
-equal_texts(Expression *expression, Vector **args, int count)
+static pg_attribute_always_inline bool
+equal_strings(Expression *expression, Vector **args, int count, bool is_padded)
 {
 	int64 *out = result_within(expression, 0, 1);
 
@@ -52,11 +52,21 @@ equal_texts(Expression *expression, Vector **args, int count)
 			continue;
 		a = varlena_of(args[0]->values[i]);
 		b = varlena_of(args[1]->values[i]);
-		out[i] = (VARSIZE_ANY_EXHDR(a) == VARSIZE_ANY_EXHDR(b) &&
-				  memcmp(VARDATA_ANY(a), VARDATA_ANY(b), VARSIZE_ANY_EXHDR(a)) == 0) ^
-				 expression->operation;
+		out[i] = same_bytes(a, b, is_padded) ^ expression->operation;
 	}
 	return true;
+}
+
+static bool
+equal_padded(Expression *expression, Vector **args, int count)
+{
+	return equal_strings(expression, args, count, true);
+}
+
+static bool
+equal_texts(Expression *expression, Vector **args, int count)
+{
+	return equal_strings(expression, args, count, false);
 }
 
 static bool
@@ -204,6 +214,11 @@ prepare_collated(Expression *expression, const Signature *signature)
 			expression->kernel = equal_texts;
 			expression->is_light = IsA(expression->args[0]->source, Var);
 			break;
+		case F_BPCHAREQ:
+		case F_BPCHARNE:
+			expression->operation = signature->function == F_BPCHARNE;
+			expression->kernel = equal_padded;
+			break;
 		case F_TEXTLIKE:
 		case F_BPCHARLIKE:
 			prepare_match(expression, signature, 0);
@@ -237,7 +252,6 @@ prepare_collated(Expression *expression, const Signature *signature)
 			expression->kernel = collation_is_c(signature->collation) ? order_texts : NULL;
 			break;
 		case F_BTRIM_TEXT:
-		case F_TEXT_BPCHAR:
 			expression->is_step_safe = true;
 			break;
 		default:
