@@ -59,7 +59,7 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, L
 		  List *children)
 {
 	List *aggregates = list_nth(path->custom_private, PATH_AGGREGATES);
-	CustomScan *scan = vector_plan_make(&vector_agg_methods, targets, children, aggregates);
+	CustomScan *scan = vector_plan_make(root, &vector_agg_methods, targets, children, aggregates);
 
 	scan->scan.plan.qual = list_nth(path->custom_private, PATH_HAVING);
 	scan->custom_exprs = inputs_of(aggregates);

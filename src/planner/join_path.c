@@ -91,7 +91,7 @@ static Plan *
 make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *unused,
 		  List *children)
 {
-	CustomScan *scan = vector_plan_make(&vector_join_methods, targets, children, NIL);
+	CustomScan *scan = vector_plan_make(root, &vector_join_methods, targets, children, NIL);
 	List *columns;
 
 	scan->custom_scan_tlist = (List *) spell_as_in((Node *) scan->custom_scan_tlist,

@@ -45,7 +45,7 @@ static Plan *
 make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *conditions,
 		  List *children)
 {
-	CustomScan *scan = vector_plan_make(&table_scan_methods, targets, NIL, NIL);
+	CustomScan *scan = vector_plan_make(root, &table_scan_methods, targets, NIL, NIL);
 	int skippable = 0;
 	ListCell *cell;
 

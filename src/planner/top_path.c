@@ -19,7 +19,7 @@ static Plan *
 make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *unused,
 		  List *children)
 {
-	CustomScan *scan = vector_plan_make(&vector_top_methods, targets, children, NIL);
+	CustomScan *scan = vector_plan_make(root, &vector_top_methods, targets, children, NIL);
 
 	scan->custom_private = path->custom_private;
 	scan->custom_exprs = list_make1(copyObject(root->parse->limitCount));

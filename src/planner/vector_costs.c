@@ -14,6 +14,7 @@
 #include "common/settings.h"
 #include "compat.h"
 #include "planner/vector_costs.h"
+#include "vector/expression.h"
 
 /* Of cpu_tuple_cost: there is no page to pin, no visibility to check and no tuple to take apart. */
 #define STORED_ROW_SHARE 0.4
@@ -210,8 +211,30 @@ vector_path_make(const CustomPathMethods *methods, RelOptInfo *rel, PathTarget *
 	return custom;
 }
 
+static bool
+may_vary(Node *node, void *unused)
+{
+	if (node != NULL && IsA(node, Query))
+		return ((Query *) node)->rowMarks != NIL ||
+			   query_tree_walker((Query *) node, may_vary, NULL, 0);
+	return node != NULL &&
+		   (calls_unrepeatable(node) || expression_tree_walker(node, may_vary, NULL));
+}
+
+static bool
+subplans_are_repeatable(PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach(cell, root->glob->subroots)
+		if (lfirst(cell) != NULL && may_vary((Node *) ((PlannerInfo *) lfirst(cell))->parse, NULL))
+			return false;
+	return true;
+}
+
 CustomScan *
-vector_plan_make(const CustomScanMethods *methods, List *targets, List *children, List *more)
+vector_plan_make(PlannerInfo *root, const CustomScanMethods *methods, List *targets, List *children,
+				 List *more)
 {
 	CustomScan *scan = makeNode(CustomScan);
 	List *columns = NIL;
@@ -228,6 +251,8 @@ vector_plan_make(const CustomScanMethods *methods, List *targets, List *children
 									(AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
 	scan->scan.plan.targetlist = targets;
 	scan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	if (root->glob->subplans != NIL && subplans_are_repeatable(root))
+		scan->flags |= SUBPLANS_ARE_REPEATABLE;
 	scan->custom_plans = children;
 	scan->methods = methods;
 	return scan;

@@ -29,8 +29,8 @@ extern CustomPath *vector_path_make(const CustomPathMethods *methods, RelOptInfo
 									PathTarget *target, List *children);
 
 /* A CustomScan whose scan tuple is its children's columns and then `more`. */
-extern CustomScan *vector_plan_make(const CustomScanMethods *methods, List *targets, List *children,
-									List *more);
+extern CustomScan *vector_plan_make(PlannerInfo *root, const CustomScanMethods *methods,
+									List *targets, List *children, List *more);
 
 /* Whether a query level's work may be done for many rows at a time. */
 extern bool may_vectorize(PlannerInfo *root);

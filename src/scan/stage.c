@@ -64,12 +64,25 @@ load_output(ColumnSource *source, int column, const Rows *rows, Vector *out)
 	vector_select(out, all, indexes, rows->count);
 }
 
+/* Those that kernels leave to the executor get a state for each place where they may stop. */
+static bool
+may_split_conditions(const PlanState *node)
+{
+	ListCell *cell;
+
+	foreach(cell, node->subPlan)
+		if (subplan_needs_one_state(lfirst_node(SubPlanState, cell)->subplan, node->state))
+			return false;
+	return true;
+}
+
 static pg_noinline void
 stage_open(Stage *stage)
 {
 	PlanState *node = &stage->node.ss.ps;
 	Plan *plan = node->plan;
-	bool uses_kernels = stage->consumer != NULL || cachemgr.vectorize != VECTORIZE_OFF;
+	bool uses_kernels = stage->consumer != NULL ||
+						(cachemgr.vectorize != VECTORIZE_OFF && may_split_conditions(node));
 	MemoryContext caller;
 
 	stage->memory =

@@ -93,12 +93,33 @@ is_unrepeatable(Oid function, void *unused)
 		   (volatility == PROVOLATILE_STABLE && function >= FirstUnpinnedObjectId);
 }
 
-static bool
-has_unrepeatable(Node *node, void *unused)
+bool
+calls_unrepeatable(Node *node)
 {
-	return node != NULL && (IsA(node, SubPlan) || IsA(node, NextValueExpr) ||
-							check_functions_in_node(node, is_unrepeatable, NULL) ||
-							expression_tree_walker(node, has_unrepeatable, NULL));
+	return IsA(node, NextValueExpr) || check_functions_in_node(node, is_unrepeatable, NULL);
+}
+
+bool
+subplan_needs_one_state(const SubPlan *subplan, const EState *estate)
+{
+	const Plan *plan = list_nth(estate->es_plannedstmt->subplans, subplan->plan_id - 1);
+
+	return subplan->useHashTable && !bms_is_empty(plan->extParam);
+}
+
+static bool
+is_repeatable_subplan(const SubPlan *subplan, const PlanState *parent)
+{
+	return parent != NULL && (((CustomScan *) parent->plan)->flags & SUBPLANS_ARE_REPEATABLE) &&
+		   !subplan_needs_one_state(subplan, parent->state);
+}
+
+static bool
+has_unrepeatable(Node *node, PlanState *parent)
+{
+	return node != NULL &&
+		   ((IsA(node, SubPlan) && !is_repeatable_subplan((SubPlan *) node, parent)) ||
+			calls_unrepeatable(node) || expression_tree_walker(node, has_unrepeatable, parent));
 }
 
 static void
@@ -164,7 +185,8 @@ prepare_opaque(Expression *expression)
 			seen = bms_add_member(seen, lfirst_node(Var, cell)->varattno);
 			expression_add_argument(expression, lfirst(cell));
 		}
-	expression->is_repeatable = !has_unrepeatable((Node *) expression->source, NULL);
+	expression->is_repeatable =
+		!has_unrepeatable((Node *) expression->source, expression->evaluator->parent);
 	expression->is_step_safe = IsA(expression->source, SQLValueFunction);
 }
 

@@ -14,11 +14,14 @@
 
 typedef struct Expression Expression;
 
+/* A flag of a CustomScan: each of its subplans gives the same result for the same parameters. */
+#define SUBPLANS_ARE_REPEATABLE 0x20000000
+
 /* What the expressions over one source share. A Var is the source's column varattno - 1. */
 typedef struct Evaluator
 {
 	ColumnSource *source;
-	PlanState *parent; /* for subplans; may be NULL */
+	PlanState *parent; /* a CustomScan, for subplans; may be NULL */
 	ExprContext *context;
 	MemoryContext memory;
 	MemoryContext window; /* for values that last one window */
@@ -53,6 +56,15 @@ extern Vector *expression_evaluate(Expression *expression, const Rows *rows);
 
 /* The value of an expression that is the same for every row, if it is to be had without risk. */
 extern bool expression_peek(Expression *expression, Datum *value, bool *null);
+
+/* Whether the node itself calls a function that may give other results for the same arguments. */
+extern bool calls_unrepeatable(Node *node);
+
+/*
+ * Whether it is hashed, and may have to be hashed again. In older minor releases, of two states for
+ * such a subplan only the first to run notices that.
+ */
+extern bool subplan_needs_one_state(const SubPlan *subplan, const EState *estate);
 
 /* The columns that expressions read, added to `columns`. */
 extern Bitmapset *columns_read(Node *expressions, Bitmapset *columns);
