@@ -86,8 +86,10 @@ def pages(writer: Writer) -> Family:
 
 
 def exact_columns(query: Query) -> list[str]:
+    """PostgreSQL pushes a filter on the key below DISTINCT ON, even if it tells 1.0 from 1.00."""
+    loose = {0} if "DISTINCT ON" in query.sql else query.loose
     return [number for number in re.findall(r" as c(\d)", outermost(query.sql))
-            if int(number) - 1 not in query.loose]
+            if int(number) - 1 not in loose]
 
 
 def nested(writer: Writer) -> Family:

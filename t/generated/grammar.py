@@ -23,7 +23,9 @@ class Grammar:
         for kind, rule, is_leaf in server.run(
                 "SELECT kind, rule, is_leaf FROM helper.rules ORDER BY kind, number").table():
             rules = self.leaves if is_leaf == "t" else self.branches
-            rules[str(kind)].append(self.mark_columns(str(rule)))
+            # These are never true, so either side may leave out an operand that would raise.
+            rule = re.sub(r"<int>(?= \S+ (ANY \('\{\}'|ALL \('\{NULL\}'))", "i4", str(rule))
+            rules[str(kind)].append(self.mark_columns(rule))
 
     def mark_columns(self, rule: str) -> str:
         for found in reversed(list(re.finditer(r"(?<![<\w])\w+", code_of(rule)))):

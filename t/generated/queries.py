@@ -144,7 +144,8 @@ class Writer:
 
     def groups(self, source: Source) -> Query:
         # Only a single table's rows come in an order that every plan keeps, unless it sorts.
-        sums_floats = source.tables in ("plain x", "unlogged x") and self.chance(0.3)
+        sums_floats = (source.tables in ("plain x", "unlogged x") and
+                       "EXISTS" not in "".join(source.filters) and self.chance(0.3))
         aggregates = self.some(ROLLING + (FLOAT_SUMS * 3 if sums_floats else SORTING), 1, 4, source)
         keys = self.some(KEYS, 0, 2, source, 1)
         if self.chance(0.05):
