@@ -22,6 +22,9 @@
 /* Entries change size, so they are given up for good only at this many times the cost. */
 #define HOPELESS_FACTOR 4
 
+/* In place of inputs, to tell a kept plan from the ordinary one that a stub may keep. */
+#define OVER_ENTRIES ((Bytes){"entries", 7})
+
 typedef struct PartFill
 {
 	Lookup *lookup;
@@ -131,7 +134,7 @@ static PlannedStmt *
 plan_with_entries(const PartsRequest *request, const PartStatistics *statistics)
 {
 	Handle *handle = request->handle;
-	KeptPlan *kept = handle ? handle_kept_plan(handle, (Bytes){"", 0}) : NULL;
+	KeptPlan *kept = handle ? handle_kept_plan(handle, OVER_ENTRIES) : NULL;
 	bool generic = handle != NULL && handle->is_generic;
 	PlannedStmt *plan;
 
@@ -146,7 +149,7 @@ plan_with_entries(const PartsRequest *request, const PartStatistics *statistics)
 	add_replaced_relations(plan, request->plain);
 	plan->relationOids = list_concat(plan->relationOids, request->plain->relationOids);
 	if (generic)
-		handle_keep_plan(handle, plan, 0, (Bytes){"", 0});
+		handle_keep_plan(handle, plan, 0, OVER_ENTRIES);
 	return plan;
 }
 
@@ -178,7 +181,7 @@ give_up(List *lookups, Outcome outcome)
 static PlannedStmt *
 give_up_for_cost(const PartsRequest *request, List *lookups, Cost with_entries)
 {
-	bool hopeless = request->handle != NULL &&
+	bool hopeless = request->handle != NULL && !request->handle->is_stub &&
 					with_entries > request->plain->planTree->total_cost * HOPELESS_FACTOR;
 	ListCell *cell;
 
@@ -225,6 +228,7 @@ parts_choose(const PartsRequest *request, List **lookups)
 	ListCell *cell;
 
 	*lookups = NIL;
+	statement->was_served = false;
 	foreach(cell, statement->parts)
 	{
 		*lookups = lappend(*lookups, lookup_make(lfirst(cell), NULL, request->parameters));
@@ -265,5 +269,6 @@ parts_choose(const PartsRequest *request, List **lookups)
 		if (request->on_miss == ON_MISS_FILL && ((Lookup *) lfirst(cell))->feed.pin == NULL &&
 			!fill_part(lfirst(cell), request))
 			return give_up(*lookups, OUTCOME_UNKNOWN);
+	statement->was_served = true;
 	return plan;
 }

@@ -23,6 +23,7 @@ typedef struct Statement
 	/* Or Matches of parts, and the statement written over them. */
 	List *parts;
 	Query *rewritten;
+	bool was_served; /* its last execution read their entries */
 
 	struct PlannedStmt *stub; /* see stub.h */
 	bool inherits;			  /* the stub may list relations that the query does not */

@@ -53,14 +53,14 @@ stub_init(void)
 }
 
 static Node *
-make_handle(Statement *statement, int options, bool is_generic)
+make_handle(Statement *statement, int options, bool is_stub, bool is_generic)
 {
 	Handle *handle = (Handle *) newNode(sizeof(Handle), T_ExtensibleNode);
 
 	handle->node.extnodename = HANDLE_NAME;
 	handle->statement = statement;
 	handle->options = options;
-	handle->is_stub = statement->key != NULL;
+	handle->is_stub = is_stub;
 	handle->is_generic = is_generic;
 	return (Node *) handle;
 }
@@ -117,6 +117,8 @@ stub_needs_plain_plan(const Statement *statement)
 {
 	ListCell *cell;
 
+	if (statement->key == NULL)
+		return statement->stub == NULL || !statement->was_served;
 	if (statement->stub != NULL)
 		return false;
 	foreach(cell, statement->range_table)
@@ -141,6 +143,27 @@ stub_lock_partitions(const Statement *statement)
 	return statement_is_current(statement);
 }
 
+/* It never runs, and only describes the columns and the cost of the plan that it stands for. */
+static Plan *
+stand_in_for(const Plan *plain)
+{
+	Plan *plan = &cache_scan_make(0, "", NIL, NULL)->scan.plan;
+	ListCell *cell;
+
+	plan->total_cost = plain->total_cost;
+	foreach(cell, plain->targetlist)
+	{
+		TargetEntry *target = flatCopyTargetEntry(lfirst(cell));
+		Node *value = (Node *) target->expr;
+
+		target->expr =
+			(Expr *) makeNullConst(exprType(value), exprTypmod(value), exprCollation(value));
+		target->resname = target->resname ? pstrdup(target->resname) : NULL;
+		plan->targetlist = lappend(plan->targetlist, target);
+	}
+	return plan;
+}
+
 static PlannedStmt *
 build_stub(Statement *statement, const PlannedStmt *plain)
 {
@@ -155,6 +178,13 @@ build_stub(Statement *statement, const PlannedStmt *plain)
 		stub->relationOids =
 			lappend_oid(stub->relationOids, lfirst_node(RangeTblEntry, cell)->relid);
 	}
+	if (statement->key == NULL && plain != NULL)
+	{
+		stub->planTree = stand_in_for(plain->planTree);
+		stub->invalItems = copyObject(plain->invalItems);
+		stub->dependsOnRole = plain->dependsOnRole;
+		return stub;
+	}
 	put_scan_on_top(stub, statement, 0);
 	if (plain == NULL)
 	{
@@ -165,25 +195,33 @@ build_stub(Statement *statement, const PlannedStmt *plain)
 	return stub;
 }
 
+static void
+remember_stub(Statement *statement, const PlannedStmt *plain)
+{
+	MemoryContext caller;
+	PlannedStmt *stub;
+	ListCell *cell;
+
+	/* Which partitions a plan reads depends on its parameters. */
+	if (statement->stub != NULL || (plain != NULL && has_parameters((Node *) statement->query)))
+		return;
+	caller = MemoryContextSwitchTo(statement->item.context);
+	stub = build_stub(statement, plain);
+	statement->inherits = plain != NULL;
+	if (plain != NULL)
+		foreach(cell, stub->relationOids)
+			depend_on_schema(&statement->catalog, lfirst_oid(cell));
+	statement->stub = stub;
+	MemoryContextSwitchTo(caller);
+}
+
 PlannedStmt *
 stub_make(Statement *statement, const Query *query, int options, PlannedStmt *plain)
 {
 	PlannedStmt *stub = makeNode(PlannedStmt);
 	CustomScan *scan = makeNode(CustomScan);
-	ListCell *cell;
 
-	/* Which partitions a plan reads depends on its parameters. */
-	if (statement->stub == NULL && (plain == NULL || !has_parameters((Node *) statement->query)))
-	{
-		MemoryContext caller = MemoryContextSwitchTo(statement->item.context);
-
-		statement->stub = build_stub(statement, plain);
-		statement->inherits = plain != NULL;
-		if (plain != NULL)
-			foreach(cell, statement->stub->relationOids)
-				depend_on_schema(&statement->catalog, lfirst_oid(cell));
-		MemoryContextSwitchTo(caller);
-	}
+	remember_stub(statement, plain);
 	*stub = *(statement->stub ? statement->stub : build_stub(statement, plain));
 	stub->queryId = query->queryId;
 	stub->canSetTag = query->canSetTag;
@@ -192,7 +230,7 @@ stub_make(Statement *statement, const Query *query, int options, PlannedStmt *pl
 
 	*scan = *(CustomScan *) stub->planTree;
 	scan->custom_private = list_make3(linitial(scan->custom_private), lsecond(scan->custom_private),
-									  make_handle(statement, options, false));
+									  make_handle(statement, options, true, true));
 	stub->planTree = &scan->scan.plan;
 	return stub;
 }
@@ -201,8 +239,11 @@ stub_make(Statement *statement, const Query *query, int options, PlannedStmt *pl
 PlannedStmt *
 attach_handle(PlannedStmt *plain, Statement *statement, int options, bool generic)
 {
-	plain->subplans = lappend(
-		plain->subplans, cache_scan_make(0, "", NIL, make_handle(statement, options, generic)));
+	if (statement->was_served && plain->commandType == CMD_SELECT)
+		remember_stub(statement, plain);
+	plain->subplans =
+		lappend(plain->subplans,
+				cache_scan_make(0, "", NIL, make_handle(statement, options, false, generic)));
 	return plain;
 }
 
@@ -230,7 +271,7 @@ handle_statement(Handle *handle, const char *text)
 		return statement;
 
 	statement = statement_for(statement->query, text, NULL);
-	if (statement == NULL || (statement->key != NULL) != handle->is_stub)
+	if (statement == NULL || (statement->key == NULL) != (handle->statement->key == NULL))
 		return NULL;
 	caller = switch_to_holder(handle);
 	handle->statement = statement;

@@ -3,7 +3,8 @@
  * matched statement, and ExecutorStart decides what runs.
  *
  * For a whole match it is a stub: a lone CacheScan, with the range table, the dependencies and the
- * columns that the ordinary plan would have. For parts it is the ordinary plan itself.
+ * columns that the ordinary plan would have. For parts it is the ordinary plan itself, until the
+ * statement keeps being served from entries. A stub with that plan's cost then saves making it.
  */
 #ifndef CACHEMGR_STUB_H
 #define CACHEMGR_STUB_H
@@ -46,7 +47,7 @@ extern PlannedStmt *stub_make(Statement *statement, const Query *query, int opti
 extern PlannedStmt *attach_handle(PlannedStmt *plain, Statement *statement, int options,
 								  bool generic);
 
-/* Whether a stub can only be made from the ordinary plan, which knows the partitions to lock. */
+/* Only the ordinary plan knows which partitions to lock, and whether parts are worth reading. */
 extern bool stub_needs_plain_plan(const Statement *statement);
 
 /*
