@@ -127,6 +127,8 @@ $reader->query("SELECT refresh_table('big')");
 is($old->probe($scan), 'hit', 'but takes the pages that it agrees on');
 $old->query('COMMIT');
 
+my $looping = Client->new($primary);
+change('BEGIN; ' . 'SAVEPOINT s; INSERT INTO other VALUES (1); RELEASE s; ' x 20, $looping);
 for my $rewrite ('SELECT 1', 'VACUUM FULL big')
 {
 	change($rewrite);
@@ -138,6 +140,7 @@ for my $rewrite ('SELECT 1', 'VACUUM FULL big')
 	ok($rows > 0 && $rows < 1000, 'only its pages come from the heap');
 }
 
+change('COMMIT', $looping);
 is($reader->probe($total), 'hit', 'before replay is paused');
 $reader->query('SELECT pg_wal_replay_pause()');
 $standby->poll_query_until('postgres', "SELECT pg_get_wal_replay_pause_state() = 'paused'") or die;

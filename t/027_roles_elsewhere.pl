@@ -26,8 +26,12 @@ create_tables($client);
 define_as_in_1_0($client);
 $client->query('ALTER ROLE definer RENAME TO early');
 is($client->query("SELECT owner FROM cachemgr_entries WHERE name = 'theirs'"), 'early', 'at 1.0, in its database');
-$client->query('ALTER ROLE early RENAME TO definer; ALTER EXTENSION cachemgr UPDATE');
+$client->query('ALTER ROLE early RENAME TO definer; ALTER EXTENSION cachemgr UPDATE TO "1.1"');
 define_the_rest($client);
+my $stored = stored_definitions($client);
+check_hits($client, 'at 1.1', %theirs);
+$client->query('ALTER EXTENSION cachemgr UPDATE');
+is(stored_definitions($client), $stored, 'the update keeps every definition');
 check_hits($client, 'before', %theirs);
 
 $elsewhere->query('ALTER ROLE definer RENAME TO author; ALTER ROLE analyst RENAME TO "View er"');

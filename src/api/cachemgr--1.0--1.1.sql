@@ -1,25 +1,10 @@
 \echo Use "ALTER EXTENSION cachemgr UPDATE" to load this file. \quit
 
-CREATE TYPE cachemgr_role;
-CREATE FUNCTION cachemgr_role_in(cstring) RETURNS cachemgr_role
-    STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME';
-CREATE FUNCTION cachemgr_role_out(cachemgr_role) RETURNS cstring
-    STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME';
-CREATE FUNCTION cachemgr_role_recv(internal) RETURNS cachemgr_role
-    STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME';
-CREATE FUNCTION cachemgr_role_send(cachemgr_role) RETURNS bytea
-    STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME';
-CREATE TYPE cachemgr_role (INPUT = cachemgr_role_in, OUTPUT = cachemgr_role_out,
-                           RECEIVE = cachemgr_role_recv, SEND = cachemgr_role_send,
-                           STORAGE = extended);
-CREATE CAST (cachemgr_role AS text) WITH INOUT AS IMPLICIT;
-
 ALTER TABLE cachemgr_definitions
-    ALTER owner TYPE cachemgr_role USING owner::cachemgr_role,
     ADD COLUMN kind text NOT NULL DEFAULT 'query'
         CHECK (kind IN ('query', 'view', 'table', 'columns')),
     ADD COLUMN max_staleness interval,
-    ADD COLUMN for_role cachemgr_role,
+    ADD COLUMN for_role text,
     ADD COLUMN storage text NOT NULL DEFAULT 'memory_and_disk'
         CHECK (storage IN ('memory', 'memory_and_disk', 'disk')),
     ADD COLUMN by_name boolean NOT NULL DEFAULT false,
@@ -94,11 +79,6 @@ CREATE OR REPLACE VIEW cachemgr_stats AS
 DROP FUNCTION cachemgr_list_entries_1_0, cachemgr_list_stats_1_0;
 
 COMMENT ON TABLE cachemgr_definitions IS 'The queries and tables that are to be cached';
-COMMENT ON TYPE cachemgr_role IS 'The name of a role, which follows a rename and may be missing';
-COMMENT ON FUNCTION cachemgr_role_in IS 'Reads a cachemgr_role';
-COMMENT ON FUNCTION cachemgr_role_out IS 'Writes a cachemgr_role';
-COMMENT ON FUNCTION cachemgr_role_recv IS 'Reads a cachemgr_role in binary';
-COMMENT ON FUNCTION cachemgr_role_send IS 'Writes a cachemgr_role in binary';
 COMMENT ON FUNCTION cachemgr_definitions_changed IS 'Tells other connections of changed definitions';
 COMMENT ON FUNCTION cache_query IS 'Caches a query, and returns the name of its definition';
 COMMENT ON FUNCTION cache_table IS 'Caches a relation, and returns the name of its definition';

@@ -1,16 +1,19 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "common/conflict.h"
 #include "miscadmin.h"
 #include "storage/proc.h"
 #include "utils/guc.h"
 #include "utils/resowner.h"
 #include "utils/timeout.h"
+#include "utils/timestamp.h"
 
 #include "common/guard.h"
 #include "compat.h"
 
 #define SHORTEST_LOCK_TIMEOUT_MS 1
+#define CONFLICT_POLL_MS 10
 
 static bool forbids_cache;
 
@@ -47,8 +50,8 @@ resume_progress(ProgressCommandType command, Oid target)
 	PGSTAT_END_WRITE_ACTIVITY(status);
 }
 
-ErrorData *
-guard_run(void (*work)(void *), void *argument, int options)
+static ErrorData *
+run_in_subtransaction(void (*work)(void *), void *argument, int options)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -116,10 +119,9 @@ typedef struct TimedWork
 {
 	void (*work)(void *);
 	void *argument;
+	TimeoutId clock;
 	int milliseconds;
 } TimedWork;
-
-static TimeoutId deadline = MAX_TIMEOUTS;
 
 static void
 cancel_work(void)
@@ -128,10 +130,24 @@ cancel_work(void)
 	QueryCancelPending = InterruptPending = true;
 }
 
-static void
-stop_clock(void)
+void
+guard_give_up(void)
 {
-	disable_timeout(deadline, false);
+	cancel_work();
+	ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED), errmsg("the cache gives this work up"));
+}
+
+static void
+cancel_work_if_signalled(void)
+{
+	if (conflict_signal_is_pending())
+		cancel_work();
+}
+
+static void
+stop_clock(TimeoutId clock)
+{
+	disable_timeout(clock, false);
 	if (!out_of_time)
 		return;
 	out_of_time = false;
@@ -144,25 +160,61 @@ run_timed(void *argument)
 {
 	TimedWork *timed = argument;
 
-	enable_timeout_after(deadline, timed->milliseconds);
+	enable_timeout_every(timed->clock,
+						 TimestampTzPlusMilliseconds(GetCurrentTimestamp(), timed->milliseconds),
+						 timed->milliseconds);
 	PG_TRY();
 	{
 		timed->work(timed->argument);
 	}
 	PG_FINALLY();
 	{
-		stop_clock();
+		stop_clock(timed->clock);
 	}
 	PG_END_TRY();
+}
+
+static pg_noinline ErrorData *
+run_on_standby(void (*work)(void *), void *argument, int options)
+{
+	static TimeoutId poll = MAX_TIMEOUTS;
+	ErrorData *volatile error;
+
+	if (poll == MAX_TIMEOUTS)
+		poll = RegisterTimeout(USER_TIMEOUT, cancel_work_if_signalled);
+	conflict_hold_back();
+	PG_TRY();
+	{
+		CHECK_FOR_INTERRUPTS();
+		error = run_in_subtransaction(
+			run_timed, &(TimedWork){work, argument, poll, CONFLICT_POLL_MS}, options);
+	}
+	PG_FINALLY();
+	{
+		conflict_let_through();
+	}
+	PG_END_TRY();
+	CHECK_FOR_INTERRUPTS();
+	return error;
+}
+
+ErrorData *
+guard_run(void (*work)(void *), void *argument, int options)
+{
+	return unlikely(conflict_would_turn_fatal()) ? run_on_standby(work, argument, options)
+												 : run_in_subtransaction(work, argument, options);
 }
 
 ErrorData *
 guard_run_within(void (*work)(void *), void *argument, int milliseconds)
 {
+	static TimeoutId deadline = MAX_TIMEOUTS;
+
 	if (deadline == MAX_TIMEOUTS)
 		deadline = RegisterTimeout(USER_TIMEOUT, cancel_work);
 	/* Work within timed work is on the same clock. */
 	if (get_timeout_active(deadline))
 		return guard_run(work, argument, GUARD_RELEASE_LOCKS);
-	return guard_run(run_timed, &(TimedWork){work, argument, milliseconds}, GUARD_RELEASE_LOCKS);
+	return guard_run(run_timed, &(TimedWork){work, argument, deadline, milliseconds},
+					 GUARD_RELEASE_LOCKS);
 }

@@ -20,6 +20,9 @@ extern ErrorData *guard_run(void (*work)(void *), void *argument, int options);
 /* The same, releasing locks, with an error if the work takes longer than this. */
 extern ErrorData *guard_run_within(void (*work)(void *), void *argument, int milliseconds);
 
+/* Ends timed work, or any on a standby, by an error that user code cannot take for an answer. */
+extern void guard_give_up(void);
+
 /* Whether a guard with GUARD_NO_CACHE is running. */
 extern bool guard_forbids_cache(void);
 

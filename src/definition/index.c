@@ -1,6 +1,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "common/conflict.h"
 #include "miscadmin.h"
 #include "storage/procarray.h"
 #include "utils/inval.h"
@@ -11,6 +12,7 @@
 #include "canon/probes.h"
 #include "common/guard.h"
 #include "common/hash.h"
+#include "common/settings.h"
 #include "definition/index.h"
 #include "definition/relation.h"
 #include "store/store.h"
@@ -351,6 +353,12 @@ update(Urgency urgency, uint64 generation)
 
 	if ((!behind && !due && urgency != ALWAYS) || guard_forbids_cache() || IsInParallelMode())
 		return;
+	/* A pass locks other statements' tables, for which replay could cancel this one. */
+	if (urgency == IF_DUE && cachemgr.background && conflict_would_be_sudden())
+	{
+		registry_ask_for_worker();
+		return;
+	}
 	/* While DDL is committing, a pass would only have to be repeated. */
 	settled = validity_catalog_settled();
 	if (!settled && !due && urgency == IF_DUE)

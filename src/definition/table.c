@@ -85,11 +85,23 @@ number_of_name(Datum value, bool null, const char *const *names, int count)
 	return count;
 }
 
-/* As it is until ALTER EXTENSION UPDATE. */
+/* As they are before version 1.2. */
 static bool
-owner_is_text(Relation table)
+roles_are_text(Relation table)
 {
 	return TupleDescAttr(RelationGetDescr(table), COLUMN_OWNER)->atttypid == TEXTOID;
+}
+
+static char *
+read_role(Datum value, Relation table)
+{
+	return roles_are_text(table) ? TextDatumGetCString(value) : role_name(value);
+}
+
+static Datum
+write_role(const char *name, Relation table)
+{
+	return roles_are_text(table) ? CStringGetTextDatum(name) : role_from_name(name);
 }
 
 static Definition *
@@ -105,8 +117,7 @@ from_row(HeapTuple row, Relation table)
 		.id = DatumGetInt64(values[COLUMN_ID]),
 		.name = TextDatumGetCString(values[COLUMN_NAME]),
 		.query = TextDatumGetCString(values[COLUMN_QUERY]),
-		.owner = owner_is_text(table) ? TextDatumGetCString(values[COLUMN_OWNER])
-									  : role_name(values[COLUMN_OWNER]),
+		.owner = read_role(values[COLUMN_OWNER], table),
 		.settings = DatumGetArrayTypePCopy(values[COLUMN_SETTINGS]),
 		.generalize = DatumGetBool(values[COLUMN_GENERALIZE]),
 		.kind = number_of_name(values[COLUMN_KIND], nulls[COLUMN_KIND], kind_names,
@@ -121,7 +132,7 @@ from_row(HeapTuple row, Relation table)
 	{
 		definition->max_staleness =
 			(Interval *) datumCopy(values[COLUMN_MAX_STALENESS], false, sizeof(Interval));
-		definition->for_role = role_name(values[COLUMN_FOR_ROLE]);
+		definition->for_role = read_role(values[COLUMN_FOR_ROLE], table);
 	}
 	return definition;
 }
@@ -135,13 +146,12 @@ to_row(const Definition *definition, Relation table)
 		[COLUMN_ID] = Int64GetDatum(definition->id),
 		[COLUMN_NAME] = CStringGetTextDatum(definition->name),
 		[COLUMN_QUERY] = CStringGetTextDatum(definition->query),
-		[COLUMN_OWNER] = owner_is_text(table) ? CStringGetTextDatum(definition->owner)
-											  : role_from_name(definition->owner),
+		[COLUMN_OWNER] = write_role(definition->owner, table),
 		[COLUMN_SETTINGS] = PointerGetDatum(definition->settings),
 		[COLUMN_GENERALIZE] = BoolGetDatum(definition->generalize),
 		[COLUMN_KIND] = CStringGetTextDatum(kind_names[definition->kind]),
 		[COLUMN_MAX_STALENESS] = PointerGetDatum(definition->max_staleness),
-		[COLUMN_FOR_ROLE] = is_exact ? 0 : role_from_name(definition->for_role),
+		[COLUMN_FOR_ROLE] = is_exact ? 0 : write_role(definition->for_role, table),
 		[COLUMN_STORAGE] = CStringGetTextDatum(storage_names[definition->storage]),
 		[COLUMN_BY_NAME] = BoolGetDatum(definition->by_name),
 		[COLUMN_LAZY] = BoolGetDatum(definition->lazy),

@@ -5,6 +5,7 @@
 #include "utils/snapmgr.h"
 
 #include "canon/input.h"
+#include "common/conflict.h"
 #include "compat.h"
 #include "planner/compute.h"
 #include "planner/parts.h"
@@ -87,10 +88,16 @@ applied_query(Lookup *lookup)
 			   : NULL;
 }
 
+static int
+fill_options(void)
+{
+	return conflict_is_held_back ? 0 : CURSOR_OPT_PARALLEL_OK;
+}
+
 static PlannedStmt *
 plan_copy(Query *query)
 {
-	return plan_plainly(copyObject(query), TEXT_OF_FILL, CURSOR_OPT_PARALLEL_OK, NULL);
+	return plan_plainly(copyObject(query), TEXT_OF_FILL, fill_options(), NULL);
 }
 
 Plan *
@@ -132,8 +139,8 @@ compute_entry(Lookup *lookup, Snapshot snapshot, Standing standing)
 	plan = plan_copy(query);
 	if (!lookup_begin_fill(lookup, plan, planned, snapshot, standing))
 		return -1;
-	plan = compute_from_entries(query, lookup->entry_key.definition, plan, CURSOR_OPT_PARALLEL_OK,
-								snapshot, &sources);
+	plan = compute_from_entries(query, lookup->entry_key.definition, plan, fill_options(), snapshot,
+								&sources);
 	rows = run(plan, snapshot, sources, lookup->feed.fill, NULL);
 	fill_finish(lookup->feed.fill);
 	if (fill_ran_out_of_room(lookup->feed.fill))

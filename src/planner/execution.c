@@ -7,6 +7,7 @@
 #include "utils/timestamp.h"
 
 #include "canon/input.h"
+#include "common/conflict.h"
 #include "common/guard.h"
 #include "common/settings.h"
 #include "compat.h"
@@ -370,6 +371,8 @@ execution_run(QueryDesc *query, ScanDirection direction, uint64 count RUN_ONCE_P
 	Execution *execution = execution_of(query);
 	TimestampTz started;
 
+	if (unlikely(conflict_is_held_back) && query->plannedstmt->parallelModeNeeded)
+		guard_give_up();
 	if (unlikely(execution != NULL))
 		before_run(execution, count == 0 && ScanDirectionIsForward(direction));
 	activity++;

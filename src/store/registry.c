@@ -67,6 +67,7 @@ typedef struct SharedRegistry
 {
 	int tranche;
 	dshash_table_handle handles[TABLE_COUNT];
+	pg_atomic_uint32 requested;
 	pg_atomic_uint32 gates[GATE_COUNT]; /* a counting Bloom filter with one hash */
 	char area[INITIAL_AREA_SIZE] pg_attribute_aligned(MAXIMUM_ALIGNOF);
 } SharedRegistry;
@@ -108,6 +109,7 @@ registry_shmem_init(void)
 		dsa_area *created;
 
 		shared->tranche = LWLockNewTrancheId();
+		pg_atomic_init_u32(&shared->requested, InvalidOid);
 		for (int gate = 0; gate < GATE_COUNT; gate++)
 			pg_atomic_init_u32(&shared->gates[gate], 0);
 		created = area_create(shared->area, sizeof(shared->area), shared->tranche);
@@ -123,6 +125,18 @@ registry_shmem_init(void)
 		dsa_detach(created);
 	}
 	LWLockRegisterTranche(shared->tranche, "CachemgrRegistry");
+}
+
+void
+registry_ask_for_worker(void)
+{
+	pg_atomic_write_u32(&shared->requested, MyDatabaseId);
+}
+
+Oid
+registry_take_request(void)
+{
+	return pg_atomic_exchange_u32(&shared->requested, InvalidOid);
 }
 
 static dshash_table *

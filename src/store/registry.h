@@ -83,6 +83,11 @@ extern void registry_shmem_init(void);
 
 extern DatabaseIndex *registry_database(void);
 
+/* To bring this database's part up to date. Only the last to ask is remembered, until it is taken.
+ */
+extern void registry_ask_for_worker(void);
+extern Oid registry_take_request(void);
+
 /* Adds the definition or replaces its filing. `creator` is its row's writer while uncommitted. */
 extern void registry_file(DefinitionId id, const char *name, const Filing *filing,
 						  TransactionId creator);

@@ -38,7 +38,7 @@ running_in(Snapshot snapshot, int *count)
 	return snapshot->takenDuringRecovery ? snapshot->subxip : snapshot->xip;
 }
 
-/* Keeps the oldest, which are likeliest to stay. A reader that meets another uses the heap. */
+/* Keeps the oldest, which are likeliest to stay. */
 static void
 note_running(Horizon *horizon, TransactionId xid)
 {
@@ -90,25 +90,9 @@ horizon_is_seen(const Horizon *horizon, Snapshot snapshot)
 
 		for (int j = 0; !is_agreed && j < horizon->nrunning; j++)
 			is_agreed = horizon->running[j] == running[i];
-		if (!is_agreed)
+		/* If it has not committed by now, it had not for the copier. */
+		if (!is_agreed && TransactionIdDidCommit(running[i]))
 			return false;
 	}
-	return true;
-}
-
-bool
-snapshot_sees_commits_to(uint64 newest, Snapshot snapshot)
-{
-	int count;
-	const TransactionId *running = running_in(snapshot, &count);
-
-	if (TransactionIdPrecedes((TransactionId) newest, snapshot->xmin) || xid_is_ancient(newest))
-		return true;
-	if (TransactionIdFollowsOrEquals((TransactionId) newest, snapshot->xmax))
-		return false;
-	for (int i = 0; i < count; i++)
-		if (TransactionIdPrecedesOrEquals(running[i], (TransactionId) newest) &&
-			TransactionIdDidCommit(running[i]))
-			return false;
 	return true;
 }

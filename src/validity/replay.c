@@ -265,9 +265,10 @@ announces_by_file(void)
 bool
 replay_is_seen(Snapshot snapshot)
 {
+	Horizon skipped = {FullTransactionIdFromU64(pg_atomic_read_u64(&shared->skipped_to))};
+
 	return !snapshot->takenDuringRecovery ||
-		   (!shared->has_finished &&
-			snapshot_sees_commits_to(pg_atomic_read_u64(&shared->skipped_to), snapshot));
+		   (!shared->has_finished && horizon_is_seen(&skipped, snapshot));
 }
 
 bool

@@ -90,9 +90,6 @@ extern bool announces_by_file(void);
 extern bool locked_exclusively(Oid relation);
 extern bool counted_as_written(Oid relation);
 
-/* Whether it sees every transaction up to this full xid that has committed by now. */
-extern bool snapshot_sees_commits_to(uint64 newest, Snapshot snapshot);
-
 extern void local_changes_reset(void);
 
 #endif

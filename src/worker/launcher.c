@@ -244,6 +244,7 @@ cachemgr_launcher_main(Datum argument)
 	while (!ShutdownRequestPending)
 	{
 		bool is_replaying_much = replay_follow_log();
+		Oid requested;
 		pid_t pid;
 
 		survey = (Survey){GetCurrentTimestamp(), survey.previous};
@@ -263,6 +264,11 @@ cachemgr_launcher_main(Datum argument)
 		{
 			cold = list_delete_first(cold);
 			launched = attempts = 0;
+		}
+		if (worker == NULL && cold == NIL && OidIsValid(requested = registry_take_request()))
+		{
+			cold = list_make1_oid(requested);
+			shared->last_warmed = InvalidOid;
 		}
 		if (worker == NULL && (cold != NIL || OidIsValid(survey.chosen)) && !worker_is_held_off() &&
 			!replay_is_blocked() &&

@@ -70,8 +70,7 @@ warm_database(void)
 	Hashes ids = {0};
 
 	worker_transaction(list_definitions, &ids);
-	if (ids.count > 0)
-		worker_transaction(update_index, NULL);
+	worker_transaction(update_index, NULL);
 	for (int i = 0; i < ids.count; i++)
 	{
 		MemoryContext scratch =
