@@ -15,11 +15,15 @@ SELECT cache_query(:'q', 'q');
 CREATE PROCEDURE after(statement text, INOUT outcomes text = NULL) LANGUAGE plpgsql AS $$
 DECLARE
     query text := (SELECT query FROM cachemgr_entries);
+    step text;
 BEGIN
     UPDATE t SET id = id WHERE id = 1;
     COMMIT;
     BEGIN
-        EXECUTE replace(statement, ':q', query);
+        -- DECLARE and MOVE in one EXECUTE fail an assertion of PostgreSQL's own.
+        FOREACH step IN ARRAY string_to_array(statement, CASE WHEN statement ~ '^DECLARE' THEN ';' ELSE '' END) LOOP
+            EXECUTE replace(step, ':q', query);
+        END LOOP;
     EXCEPTION WHEN OTHERS OR query_canceled THEN
         outcomes := SQLERRM;
     END;

@@ -58,6 +58,7 @@ plan_matched(Statement *statement, Query *query, const char *text, int options,
 {
 	bool is_cursor = options & CURSOR_OPT_FAST_PLAN;
 	PlannedStmt *plain = NULL;
+	PlannedStmt *stub;
 
 	if (statement != NULL && !stub_lock_partitions(statement))
 		return plan_statement(query, text, options, parameters);
@@ -69,8 +70,12 @@ plan_matched(Statement *statement, Query *query, const char *text, int options,
 	if (statement == NULL ||
 		(plain != NULL && (plain->rowMarks != NIL || needs_own_plan(plain->planTree, options))))
 		return plain;
-	return statement->key ? stub_make(statement, query, options, plain)
-						  : attach_handle(plain, statement, options, parameters == NULL);
+	if (statement->key == NULL)
+		return attach_handle(plain, statement, options, parameters == NULL);
+
+	/* If the planner waited for a child's DDL, planning again would find other children. */
+	stub = stub_make(statement, query, options, plain);
+	return plain != NULL && !statement_is_current(statement) ? plain : stub;
 }
 
 static pg_noinline PlannedStmt *

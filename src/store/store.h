@@ -24,7 +24,7 @@ typedef struct Bytes
 static inline bool
 bytes_equal(Bytes a, Bytes b)
 {
-	return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
+	return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
 /* Two keys are equal when every byte is. */

@@ -81,6 +81,15 @@ move_to(LogCursor *cursor, XLogRecPtr position)
 	pg_atomic_write_u64(&cursor->position, position);
 }
 
+/* A record can end where a page does, and PostgreSQL 15 must not be started there. */
+static XLogRecPtr
+past_page_header(XLogRecPtr position)
+{
+	if (XLogSegmentOffset(position, wal_segment_size) == 0)
+		return position + SizeOfXLogLongPHD;
+	return position % XLOG_BLCKSZ == 0 ? position + SizeOfXLogShortPHD : position;
+}
+
 /* Until a record ends at or after `stop`, or there is no other whole one. False if it is gone. */
 static bool
 read_to(const LogFollower *follower, XLogRecPtr stop)
@@ -94,7 +103,7 @@ read_to(const LogFollower *follower, XLogRecPtr stop)
 		return false;
 	file.end = RecoveryInProgress() ? GetCurrentReplayRecPtr(&file.timeline)
 									: GetFlushRecPtr(&file.timeline);
-	XLogBeginRead(reader, log_position(follower));
+	XLogBeginRead(reader, past_page_header(log_position(follower)));
 	while (log_position(follower) < stop && XLogReadRecord(reader, &error) != NULL)
 	{
 		follower->visit(reader);
