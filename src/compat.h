@@ -57,6 +57,7 @@
 
 #if PG_VERSION_NUM < 170000
 #define F_RANDOM_ F_RANDOM
+#define PG_WAIT_BUFFERPIN PG_WAIT_BUFFER_PIN
 #define F_PG_COLUMN_TOAST_CHUNK_ID InvalidOid
 #define TransamVariables ShmemVariableCache
 #define LockHeldByMe(tag, mode, or_stronger) LockHeldByMe(tag, mode)

@@ -134,7 +134,7 @@ $client->query("SELECT cache_query('SELECT max(id) FROM t', 'max', storage => 'd
 is($client->probe_twice('SELECT max(id) FROM t'), 'miss miss', 'are a miss');
 is($client->statistic('disk_bytes'), 0, 'and are not counted');
 chmod(0700, $directory);
-$client->query("SELECT refresh_query('max')");
+$client->query('SELECT max(id) FROM t') for 1 .. 16;
 is($client->probe('SELECT max(id) FROM t') . files(), 'hit1', 'disk: even a small result');
 
 note 'a crash in the middle of a spill';

@@ -65,4 +65,24 @@ for (1 .. 50)
 }
 is($reader->query('TABLE quiet'), 1, 'DDL on a table with definitions cancels no reader of another');
 
+$writer->query("DELETE FROM t WHERE id = 1; SELECT clear_cache()");
+$writer->query(
+	q{SELECT cache_query('SELECT sum(stall(id)) FROM t', lazy => true);
+	UPDATE cachemgr_definitions SET lazy = false});
+wait_for_replay($writer, $reader);
+$standby->append_conf('postgresql.conf', 'max_standby_streaming_delay = -1');
+$standby->append_conf('postgresql.conf', 'hot_standby_feedback = on');
+$standby->restart;
+$reader = Client->new($standby);
+for my $obstacle ('VACUUM (FREEZE) t', 'ALTER TABLE t ALTER v SET DEFAULT 2')
+{
+	$standby->poll_query_until('postgres',
+		"SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+	  or die 'the worker did not start';
+	$writer->query($_) for $obstacle, 'INSERT INTO quiet VALUES (2)';
+	wait_for_replay($writer, $reader);
+	is($reader->query('SELECT count(*) FROM quiet'), $writer->query('SELECT count(*) FROM quiet'),
+		"the worker makes way for $obstacle");
+}
+
 done_testing();

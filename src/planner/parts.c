@@ -96,7 +96,7 @@ fill_part(Lookup *lookup, const PartsRequest *request)
 					   &part.standing))
 			return lookup->feed.outcome == OUTCOME_HIT;
 		/* First, so that a cancel counts as a failure. */
-		admission_hold_back(&lookup->entry_key);
+		admission_hold_back_long(&lookup->entry_key);
 		error = guard_run_within(fill, &part, fill_budget_ms(id));
 		if (error ? guard_was_blocked(error) || error->sqlerrcode == ERRCODE_INSUFFICIENT_PRIVILEGE
 				  : filling.feed.outcome != MISS_NO_ROOM || part.standing == STANDING_UNPROVEN)

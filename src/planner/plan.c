@@ -62,15 +62,14 @@ plan_matched(Statement *statement, Query *query, const char *text, int options,
 
 	if (statement != NULL && !stub_lock_partitions(statement))
 		return plan_statement(query, text, options, parameters);
-	if (statement == NULL || statement->key == NULL || is_cursor ||
-		stub_needs_plain_plan(statement))
+	if (statement == NULL || is_cursor || stub_needs_plain_plan(statement))
 		plain = plan_plainly(query, text, options, parameters);
 
 	/* Rows that are locked or being updated may have to be read again. */
 	if (statement == NULL ||
 		(plain != NULL && (plain->rowMarks != NIL || needs_own_plan(plain->planTree, options))))
 		return plain;
-	if (statement->key == NULL)
+	if (statement->key == NULL && plain != NULL)
 		return attach_handle(plain, statement, options, parameters == NULL);
 
 	/* If the planner waited for a child's DDL, planning again would find other children. */

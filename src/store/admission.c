@@ -11,8 +11,11 @@
 /* Past this many fills without a hit, a definition fills only what is asked for twice. */
 #define UNUSED_FILL_LIMIT 128
 
-/* A word holds a key's hash and, in these bits, how many more misses pass without a fill. */
+/* A word holds a key's hash, how many more misses pass without a fill, and how many did last time.
+ */
+#define SKIP_BITS 8
 #define SKIP_MASK UINT64CONST(0xFF)
+#define TAG_MASK (~UINT64CONST(0xFFFF))
 
 /* Races between backends can only cost or add a fill. */
 static pg_atomic_uint64 *misses;
@@ -56,7 +59,7 @@ word_for(const EntryKey *key, uint64 *tag)
 {
 	uint64 hash = hash_mix(hash_mix(key->hash, key->definition), MyDatabaseId);
 
-	*tag = hash & ~SKIP_MASK;
+	*tag = hash & TAG_MASK;
 	return &misses[hash % REMEMBERED_MISSES];
 }
 
@@ -67,10 +70,10 @@ admission_request(const EntryKey *key)
 	pg_atomic_uint64 *word = word_for(key, &tag);
 	uint64 remembered = pg_atomic_read_u64(word);
 
-	if (remembered == tag)
-		return ADMIT_PROVEN;
-	if ((remembered & ~SKIP_MASK) == tag)
+	if ((remembered & TAG_MASK) == tag)
 	{
+		if ((remembered & SKIP_MASK) == 0)
+			return ADMIT_PROVEN;
 		pg_atomic_write_u64(word, remembered - 1);
 		return REJECT_HELD_BACK;
 	}
@@ -84,8 +87,20 @@ admission_hold_back(const EntryKey *key)
 {
 	uint64 tag;
 	pg_atomic_uint64 *word = word_for(key, &tag);
+	uint64 remembered = pg_atomic_read_u64(word);
+	uint64 last = (remembered & TAG_MASK) == tag ? remembered >> SKIP_BITS & SKIP_MASK : 0;
+	uint64 skips = Min(last * 4 + 3, SKIP_MASK);
 
-	pg_atomic_write_u64(word, tag | SKIP_MASK);
+	pg_atomic_write_u64(word, tag | skips << SKIP_BITS | skips);
+}
+
+void
+admission_hold_back_long(const EntryKey *key)
+{
+	uint64 tag;
+	pg_atomic_uint64 *word = word_for(key, &tag);
+
+	pg_atomic_write_u64(word, tag | ~TAG_MASK);
 }
 
 void

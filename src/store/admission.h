@@ -20,8 +20,11 @@ extern void admission_shmem_init(void);
 
 extern Admission admission_request(const EntryKey *key);
 
-/* For a result that did not fit or could not be computed: the next 255 misses do not try again. */
+/* For a result that did not fit: the next 3 misses do not try again, then 15, 63 and 255. */
 extern void admission_hold_back(const EntryKey *key);
+
+/* For one that could not be computed: 255 at once. */
+extern void admission_hold_back_long(const EntryKey *key);
 extern void admission_let_through(const EntryKey *key);
 
 /*

@@ -21,6 +21,7 @@
 #include "validity/replay.h"
 
 #include "common/settings.h"
+#include "compat.h"
 #include "validity/pages.h"
 #include "worker/worker.h"
 
@@ -151,7 +152,7 @@ replay_is_blocked(void)
 	{
 		uint32 event = ProcGlobal->allProcs[MaxBackends + i].wait_event_info;
 
-		if (event == (PG_WAIT_LOCK | LOCKTAG_RELATION) ||
+		if (event == (PG_WAIT_LOCK | LOCKTAG_RELATION) || event == PG_WAIT_BUFFERPIN ||
 			event == WAIT_EVENT_RECOVERY_CONFLICT_SNAPSHOT)
 			return true;
 	}
