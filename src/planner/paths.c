@@ -148,13 +148,22 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, L
 	int number = intVal(linitial(path->custom_private));
 	List *quals = extract_actual_clauses(conditions, false);
 	List *scanned = NIL;
+	Bitmapset *seen = NULL;
 	CustomScan *scan;
 	ListCell *cell;
 
 	foreach(cell, pull_var_clause((Node *) list_make2(rel->reltarget->exprs, quals),
 								  PVC_RECURSE_PLACEHOLDERS))
-		if (lfirst_node(Var, cell)->varno == rel->relid)
-			scanned = list_append_unique(scanned, lfirst(cell));
+	{
+		Var *var = lfirst_node(Var, cell);
+
+		if (var->varno != rel->relid)
+			continue;
+		/* Only a repeat is searched for, or a wide row would take quadratic time. */
+		scanned = bms_is_member(var->varattno, seen) ? list_append_unique(scanned, var)
+													 : lappend(scanned, var);
+		seen = bms_add_member(seen, var->varattno);
+	}
 	scan = cache_scan_make(number, statistics[number].definition->name, scanned, NULL);
 	scan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	scan->scan.plan.targetlist = targets;

@@ -165,6 +165,26 @@ calls_storage_function(Node *node, void *unused)
 							expression_tree_walker(node, calls_storage_function, NULL));
 }
 
+/* Partitions come last in the range table and call nothing. Each would walk over all the others. */
+static bool
+level_calls_storage_function(const PlannerInfo *root)
+{
+	Query query = *root->parse;
+
+	query.rtable = NIL;
+	for (int i = 1; i <= list_length(root->parse->rtable); i++)
+	{
+		const AppendRelInfo *link = root->append_rel_array && i < root->simple_rel_array_size
+										? root->append_rel_array[i]
+										: NULL;
+
+		if (link != NULL && OidIsValid(link->parent_reloid))
+			break;
+		query.rtable = lappend(query.rtable, rt_fetch(i, root->parse->rtable));
+	}
+	return calls_storage_function((Node *) &query, NULL);
+}
+
 /* A cached value is detoasted, which pg_column_size() would give away. */
 static bool
 looks_at_storage(PlannerInfo *root)
@@ -172,11 +192,10 @@ looks_at_storage(PlannerInfo *root)
 	ListCell *cell;
 
 	foreach(cell, root->glob->subroots)
-		if (lfirst(cell) != NULL &&
-			calls_storage_function((Node *) ((PlannerInfo *) lfirst(cell))->parse, NULL))
+		if (lfirst(cell) != NULL && level_calls_storage_function(lfirst(cell)))
 			return true;
 	for (; root != NULL; root = root->parent_root)
-		if (calls_storage_function((Node *) root->parse, NULL))
+		if (level_calls_storage_function(root))
 			return true;
 	return false;
 }

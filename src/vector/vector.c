@@ -11,7 +11,8 @@
 #include "common/simd.h"
 #include "vector/vector.h"
 
-/* Small tables should not pay for whole windows. */
+/* Small tables should not pay for whole windows, nor should a few rows of many columns. */
+#define TINY_CAPACITY 16
 #define SMALL_CAPACITY 128
 
 #define COPY_BLOCK_SIZE 8192
@@ -102,7 +103,9 @@ free_room(char *room)
 static pg_noinline void
 grow(Vector *vector, int count, int kept)
 {
-	vector->capacity = count <= SMALL_CAPACITY ? SMALL_CAPACITY : Max(count, WINDOW_ROWS);
+	vector->capacity = count <= TINY_CAPACITY	 ? TINY_CAPACITY
+					   : count <= SMALL_CAPACITY ? SMALL_CAPACITY
+												 : Max(count, WINDOW_ROWS);
 	for (Room room = 0; room < ROOM_COUNT; room++)
 	{
 		char *old = vector->rooms[room];
