@@ -267,6 +267,9 @@ next_rows(Stage *stage, Rows *window)
 	{
 		if (next_heap_row(scan))
 			return yield_heap_rows(scan, window);
+		/* A pin would hold up VACUUM, and on a standby its replay. */
+		if (scan->pages != NULL)
+			page_close(scan->pages);
 		if (scan->batches != NULL && batches_next(scan->batches, window))
 			return YIELD_WINDOW;
 		if (scan->next_page == scan->range.npages && !next_range(scan))
