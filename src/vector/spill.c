@@ -70,6 +70,16 @@ append_column(ByteArray *out, Vector *column, const uint16 *rows, int count)
 {
 	Size start = bytes_extend(out, count * (sizeof(int64) + sizeof(int8)), MAXIMUM_ALIGNOF);
 
+	if (column->nulls == NULL && column->display == NULL &&
+		(column->byval || column->scale != AS_DATUMS))
+	{
+		int64 *pg_restrict integers = (int64 *) (out->data + start);
+
+		for (int i = 0; i < count; i++)
+			integers[i] = column->values[rows[i]];
+		memset(integers + count, column->scale, count);
+		return;
+	}
 	for (int i = 0; i < count; i++)
 	{
 		int64 value = column->values[rows[i]];
@@ -206,12 +216,18 @@ restore_rows(Vector *column, const char *slice, uint64 start, int first, int cou
 	const int64 *values = (const int64 *) (slice + start);
 	const int8 *tags = (const int8 *) (values + count);
 
+	if (first == 0)
+		column->scale = Max(tags[0], AS_DATUMS);
+	if ((column->byval || column->scale != AS_DATUMS) && tags[0] == column->scale &&
+		memcmp(tags, tags + 1, count - 1) == 0)
+	{
+		memcpy((int64 *) column->values + first, values, count * sizeof(int64));
+		return;
+	}
 	for (int i = 0; i < count; i++)
 	{
 		int64 value = values[i];
 
-		if (first + i == 0)
-			column->scale = Max(tags[i], AS_DATUMS);
 		if (unlikely(tags[i] != column->scale && tags[i] != TAG_NULL && column->scale != AS_DATUMS))
 		{
 			for (int row = 0; row < first + i; row++)
