@@ -142,6 +142,22 @@ append_window_cost(PlannerInfo *root, AppendPath *append)
 	return !has_windows ? -1 : by_rows > 0 ? append->path.total_cost * by_windows / by_rows : 0;
 }
 
+static Cost
+subquery_window_cost(const SubqueryScanPath *scan)
+{
+	const RelOptInfo *rel = scan->path.parent;
+	ListCell *cell;
+
+	if (rel->reloptkind == RELOPT_UPPER_REL || rel->subroot == NULL ||
+		rel->baserestrictinfo != NIL ||
+		contain_volatile_functions((Node *) scan->subpath->pathtarget->exprs))
+		return -1;
+	foreach(cell, scan->path.pathtarget->exprs)
+		if (!IsA(lfirst(cell), Var) || ((Var *) lfirst(cell))->varattno <= 0)
+			return -1;
+	return window_cost(rel->subroot, scan->subpath);
+}
+
 /* Negative if the path has no windows. */
 static Cost
 window_cost(PlannerInfo *root, Path *path)
@@ -152,6 +168,8 @@ window_cost(PlannerInfo *root, Path *path)
 		return Max(path->total_cost - stored_rows_cost(path->rows), 0);
 	if (IsA(path, AppendPath))
 		return append_window_cost(root, (AppendPath *) path);
+	if (IsA(path, SubqueryScanPath))
+		return subquery_window_cost((SubqueryScanPath *) path);
 	if (!IsA(path, ProjectionPath) || !((ProjectionPath *) path)->dummypp ||
 		(below = window_cost(root, ((ProjectionPath *) path)->subpath)) < 0)
 		return -1;

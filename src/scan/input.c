@@ -2,6 +2,7 @@
 
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 
 #include "scan/input.h"
 
@@ -31,6 +32,30 @@ passes_rows_on(const PlanState *node)
 	return true;
 }
 
+/* False if the scan does more than choose among its subquery's columns. */
+static bool
+renumber_through(const SubqueryScanState *scan)
+{
+	List *targets = scan->ss.ps.plan->targetlist;
+	List *below = NIL;
+	ListCell *cell;
+
+	/* A stage computes a target only for the windows in which it is wanted. */
+	if (scan->ss.ps.qual != NULL || !is_stage(scan->subplan) ||
+		contain_volatile_functions((Node *) scan->subplan->plan->targetlist))
+		return false;
+	foreach(cell, targets)
+	{
+		Var *var = (Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		if (!IsA(var, Var) || var->varattno <= 0)
+			return false;
+		below = lappend_int(below, var->varattno - 1);
+	}
+	((Stage *) scan->subplan)->renumbered = below;
+	return true;
+}
+
 static void
 attach(ChildInput *input, PlanState *node, List *above)
 {
@@ -44,6 +69,8 @@ attach(ChildInput *input, PlanState *node, List *above)
 	above = lappend(list_copy(above), node);
 	if (passes_rows_on(node))
 		attach(input, outerPlanState(node), above);
+	if (IsA(node, SubqueryScanState) && renumber_through((SubqueryScanState *) node))
+		attach(input, ((SubqueryScanState *) node)->subplan, above);
 	for (int i = 0; IsA(node, AppendState) && i < ((AppendState *) node)->as_nplans; i++)
 		attach(input, ((AppendState *) node)->appendplans[i], above);
 }
@@ -70,9 +97,9 @@ child_input_set_cutoff(ChildInput *input, int column, const Cutoff *cutoff)
 	foreach(cell, input->stages)
 	{
 		Stage *stage = lfirst(cell);
-		Var *var =
-			(Var *) list_nth_node(TargetEntry, stage_plan(stage)->scan.plan.targetlist, column)
-				->expr;
+		Var *var = (Var *) list_nth_node(TargetEntry, stage_plan(stage)->scan.plan.targetlist,
+										 stage_target_number(stage, column))
+					   ->expr;
 
 		if (!IsA(var, Var))
 			continue;

@@ -1,6 +1,6 @@
 /*
  * Any child plan as a source of windows. Stages below it hand theirs over as they are, through
- * Append nodes too, and the rows of other nodes are collected.
+ * Append and Subquery Scan nodes too, and the rows of other nodes are collected.
  */
 #ifndef CACHEMGR_INPUT_PLAN_H
 #define CACHEMGR_INPUT_PLAN_H

@@ -32,9 +32,10 @@ is_stage(const PlanState *node)
 
 /* A computed target is evaluated once for all of the stage's rows, as the executor would. */
 static void
-load_output(ColumnSource *source, int column, const Rows *rows, Vector *out)
+load_output(ColumnSource *source, int parents_column, const Rows *rows, Vector *out)
 {
 	Stage *stage = (Stage *) ((char *) source - offsetof(Stage, outputs));
+	int column = stage_target_number(stage, parents_column);
 	Expr *target =
 		list_nth_node(TargetEntry, stage_plan(stage)->scan.plan.targetlist, column)->expr;
 	uint16 indexes[WINDOW_ROWS];

@@ -50,6 +50,7 @@ struct Stage
 	/* Set by a parent that takes windows. */
 	Handover *consumer;
 	List *passed_through; /* the PlanStates between the two */
+	List *renumbered; /* the target for each of the parent's columns, unless they are the same */
 	const Cutoff *cutoff;
 	int cutoff_column;
 
@@ -70,6 +71,13 @@ static inline CustomScan *
 stage_plan(const Stage *stage)
 {
 	return (CustomScan *) stage->node.ss.ps.plan;
+}
+
+/* What the parent that takes its windows gets as a column. */
+static inline int
+stage_target_number(const Stage *stage, int column)
+{
+	return stage->renumbered != NIL ? list_nth_int(stage->renumbered, column) : column;
 }
 
 /* For CreateCustomScanState. */
