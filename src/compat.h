@@ -41,6 +41,7 @@
 #define file_number(file) ((file).relNode)
 #define function_aclcheck(function, role) pg_proc_aclcheck(function, role, ACL_EXECUTE)
 #define owns_relation(relation, role) pg_class_ownercheck(relation, role)
+#define owns_database(database, role) pg_database_ownercheck(database, role)
 #define counted_relation(counts) ((counts)->parent->t_id)
 #define group_keys(root) ((root)->parse->groupClause)
 #else
@@ -49,6 +50,7 @@
 #define function_aclcheck(function, role) \
 	object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE)
 #define owns_relation(relation, role) object_ownercheck(RelationRelationId, relation, role)
+#define owns_database(database, role) object_ownercheck(DatabaseRelationId, database, role)
 #define counted_relation(counts) ((counts)->parent->id)
 /* It has lost the keys that are constant, perhaps all. */
 #define group_keys(root) \

@@ -288,7 +288,7 @@ lookup_begin_fill(Lookup *lookup, PlannedStmt *plan, LocalTick planned, Snapshot
 					 .claim = lookup->claim};
 	Validity validity;
 
-	/* With the second of these, an index scan returns a random sample. */
+	/* With gin_fuzzy_search_limit, an index scan returns a random sample. */
 	if (!find_dependencies(&fill.model, plan, key) ||
 		(fill.model.is_untracked && !lookup->may_be_stale) || GinFuzzySearchLimit > 0)
 	{

@@ -45,8 +45,7 @@ extern bool lookup_unchanged(const Lookup *lookup);
 
 /*
  * Begins a fill from a plan of the query with its inputs applied, made at `planned` from a
- * current key, unless its
- * result could not be shared; then sets the outcome and returns false.
+ * current key. If its result could not be shared, sets the outcome and returns false.
  */
 extern bool lookup_begin_fill(Lookup *lookup, PlannedStmt *plan, LocalTick planned,
 							  Snapshot snapshot, Standing standing);

@@ -152,6 +152,7 @@ chunks_next(ChunkReader *reader)
 	const Chunk *chunk = reader->next;
 	const Entry *entry = reader->pin != NULL ? reader->pin->entry : NULL;
 
+	CHECK_FOR_INTERRUPTS();
 	if (chunk != NULL)
 	{
 		reader->next = chunk->next;

@@ -79,11 +79,17 @@ validity_note_statement(void)
 	has_counted_all &= pgstat_track_counts;
 }
 
+static inline bool
+counts_are_complete(void)
+{
+	return has_counted_all && pgstat_track_counts;
+}
+
 /* A statement that cannot prune locks every partition, and changes the rows of a few. */
 static bool
 is_untouched_partition(Oid relation)
 {
-	return has_counted_all && pgstat_track_counts && !counted_as_written(relation) &&
+	return counts_are_complete() && !counted_as_written(relation) &&
 		   get_rel_relispartition(relation) && !locked_exclusively(relation);
 }
 
@@ -132,7 +138,7 @@ wrote_only_statistics(void)
 		else if (relation < FirstNormalObjectId && get_rel_relkind(relation) != RELKIND_TOASTVALUE)
 			return false;
 	}
-	return statistics;
+	return statistics && counts_are_complete();
 }
 
 Bitmapset *
@@ -156,9 +162,9 @@ slots_of_messages(Oid database, const SharedInvalidationMessage *messages, int c
 	}
 	if (slots != NULL || classes != 0)
 		classes |= 1 << CATALOG_ANY;
-	for (int class = 0; class < CATALOG_CLASS_COUNT; class ++)
-		if (classes & (1 << class))
-			slots = bms_add_member(slots, slot_of_class_in(database, class));
+	for (int kind = 0; kind < CATALOG_CLASS_COUNT; kind++)
+		if (classes & (1 << kind))
+			slots = bms_add_member(slots, slot_of_class_in(database, kind));
 	return slots;
 }
 

@@ -1,7 +1,6 @@
 /* Building a list of dependencies. */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "catalog/pg_class.h"
 #include "utils/syscache.h"
 
@@ -33,12 +32,7 @@ depend_on_schema(Dependencies *dependencies, Oid relation)
 static Oid
 file_of(Oid relation)
 {
-	HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
-	Oid file = row != NULL ? ((Form_pg_class) GETSTRUCT(row))->relfilenode : InvalidOid;
-
-	if (row != NULL)
-		ReleaseSysCache(row);
-	return file;
+	return GetSysCacheOid1(RELOID, Anum_pg_class_relfilenode, ObjectIdGetDatum(relation));
 }
 
 void
@@ -60,9 +54,9 @@ depend_on_type(Dependencies *dependencies, Oid type)
 }
 
 void
-depend_on_catalog(Dependencies *dependencies, CatalogClass class)
+depend_on_catalog(Dependencies *dependencies, CatalogClass kind)
 {
-	append(dependencies, (Dependency){.slot = slot_of_class(class)});
+	append(dependencies, (Dependency){.slot = slot_of_class(kind)});
 }
 
 void

@@ -1,6 +1,7 @@
 /* What this backend knows without shared memory: the messages it has handled, and its locks. */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_foreign_data_wrapper.h"
 #include "pgstat.h"
@@ -70,9 +71,9 @@ cache_invalidated(Datum argument, int cache, uint32 hash)
 {
 	if (cache == TYPEOID)
 		object_invalidated(argument, hash);
-	for (int class = 0; class < CATALOG_CLASS_COUNT; class ++)
-		if (classes_by_cache[cache] & (1 << class))
-			note_invalidation(&invalidated_at[slot_of_class(class)]);
+	for (int kind = 0; kind < CATALOG_CLASS_COUNT; kind++)
+		if (classes_by_cache[cache] & (1 << kind))
+			note_invalidation(&invalidated_at[slot_of_class(kind)]);
 }
 
 void
@@ -170,11 +171,35 @@ validity_own_schema_change(const Dependencies *dependencies)
 	return own_changes_from != 0 && validity_invalidated_since(dependencies, own_changes_from);
 }
 
+/*
+ * A parallel worker has neither its leader's messages nor its locks. It reads only tables that it
+ * has locked, whose row types and files change under a lock that nobody but its leader can have.
+ */
+static bool
+leader_may_have_changed(const Dependencies *dependencies)
+{
+	for (int i = 0; i < dependencies->count; i++)
+	{
+		const Dependency *dependency = &dependencies->items[i];
+		LOCKTAG tag;
+		int holders;
+
+		if (dependency->reads_rows || !OidIsValid(dependency->relation))
+			return true;
+		SET_LOCKTAG_RELATION(tag, MyDatabaseId, dependency->relation);
+		GetLockConflicts(&tag, AccessShareLock, &holders);
+		if (holders > 0)
+			return true;
+	}
+	return false;
+}
+
 bool
 validity_own_change(const Dependencies *dependencies)
 {
 	if (!TransactionIdIsValid(MyProc->xid))
-		return false;
+		return unlikely(IsParallelWorker()) && TransactionIdIsValid(GetTopTransactionIdIfAny()) &&
+			   leader_may_have_changed(dependencies);
 	for (int i = 0; i < dependencies->count; i++)
 	{
 		const Dependency *dependency = &dependencies->items[i];

@@ -123,11 +123,10 @@ table_clock(Relation table)
 	slot_add_to_clock(rows.slot, &clock);
 	if (announces_by_file())
 		slot_add_to_clock(slot_of_file(table->rd_locator), &clock);
-	/* A parallel worker knows neither its leader's locks nor its place in the log. */
-	clock.has_own_writes = IsParallelWorker() ? TransactionIdIsValid(GetTopTransactionIdIfAny())
-											  : validity_own_change(&(Dependencies){1, 1, &rows});
+	clock.has_own_writes = validity_own_change(&(Dependencies){1, 1, &rows});
 	if (clock.has_own_writes)
 	{
+		/* A parallel worker does not know its leader's place in the log. */
 		XLogRecPtr own = IsParallelWorker() ? PG_UINT64_MAX : XactLastRecEnd;
 
 		clock.written_to = Max(clock.written_to, own);

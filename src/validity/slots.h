@@ -27,15 +27,15 @@ slot_of(Oid database, uint32 object)
 
 /* No relation has an OID as small as a CatalogClass. */
 static inline uint32
-slot_of_class_in(Oid database, CatalogClass class)
+slot_of_class_in(Oid database, CatalogClass kind)
 {
-	return slot_of(class == CATALOG_ROLES ? InvalidOid : database, class);
+	return slot_of(kind == CATALOG_ROLES ? InvalidOid : database, kind);
 }
 
 static inline uint32
-slot_of_class(CatalogClass class)
+slot_of_class(CatalogClass kind)
 {
-	return slot_of_class_in(MyDatabaseId, class);
+	return slot_of_class_in(MyDatabaseId, kind);
 }
 
 /* The log names files. Until a table is rewritten, its file has the same slot as itself. */

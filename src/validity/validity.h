@@ -53,7 +53,7 @@ typedef uint64 LocalTick;
 extern void depend_on_rows(Dependencies *dependencies, Oid relation);
 extern void depend_on_schema(Dependencies *dependencies, Oid relation);
 extern void depend_on_type(Dependencies *dependencies, Oid type);
-extern void depend_on_catalog(Dependencies *dependencies, CatalogClass class);
+extern void depend_on_catalog(Dependencies *dependencies, CatalogClass kind);
 extern void depend_on_all(Dependencies *dependencies, const Dependencies *others);
 
 /*

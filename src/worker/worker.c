@@ -19,7 +19,6 @@
 #include "common/guard.h"
 #include "worker/worker.h"
 
-#define TICK_MILLISECONDS 50
 #define LINGER_MILLISECONDS 2000
 
 /* Then other databases get their turn. */

@@ -20,6 +20,8 @@ extern void launcher_register(void);
 extern void worker_make_way(Node *statement);
 
 /* The rest is for this folder. */
+#define TICK_MILLISECONDS 50
+
 extern PGDLLEXPORT void cachemgr_launcher_main(Datum argument);
 extern PGDLLEXPORT void cachemgr_worker_main(Datum database);
 
@@ -37,12 +39,17 @@ extern List *warm_databases(void);
 extern bool warm_database(void);
 extern void worker_note_warm(void);
 
+/* The database that has been warmed since the last call, or InvalidOid. */
+extern Oid worker_take_warmed(void);
+
 /* Runs the work in a read-only transaction, and in the current memory context. Never raises. */
 extern void worker_transaction(void (*work)(void *), void *argument);
 
 /* Records the worker, or with 0 that there is none. False if it has to leave at once. */
 extern bool worker_announce(int pid);
 extern bool worker_is_held_off(void);
+extern bool replay_is_blocked(void);
+extern void worker_stop_if_in_the_way(TimestampTz now);
 
 /* Sleeps, and then handles signals. */
 extern void worker_sleep(long milliseconds);
