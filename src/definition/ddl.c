@@ -317,11 +317,7 @@ ddl_after(PendingDdl *pending)
 	if (IsA(pending->statement, DropdbStmt))
 	{
 		if (OidIsValid(pending->dropped_database))
-		{
-			store_remove(pending->dropped_database, NULL, PG_UINT64_MAX);
-			registry_forget_database(pending->dropped_database);
-			automatic_forget_database(pending->dropped_database);
-		}
+			store_forget_database(pending->dropped_database);
 		return;
 	}
 
