@@ -63,6 +63,22 @@ $source->command_ok(
 	'restore over a database that has entries');
 check_restored($source, 'atomic', 'second restore');
 
+# The table has other roles' text, so owning the database is not enough to read it.
+$client->query($_) for 'CREATE ROLE keeper LOGIN', 'CREATE DATABASE kept OWNER keeper';
+$source->safe_psql(
+	'kept', q{CREATE EXTENSION cachemgr;
+	CREATE TABLE t (v int);
+	ALTER TABLE t OWNER TO keeper;
+	SELECT cache_query('SELECT sum(v) FROM t')});
+my @dump = ('pg_dump', '--username=keeper', $source->connstr('kept'));
+command_fails_like(\@dump, qr/permission denied for table cachemgr_definitions/, "a dump by the database's owner");
+command_like(
+	[ @dump, '--exclude-table-data=cachemgr_definitions' ],
+	qr/\A(?!.*sum\(v\)).*COPY public\.t /s,
+	'works without the definitions');
+$source->safe_psql('kept', 'GRANT SELECT ON cachemgr_definitions TO pg_database_owner');
+command_like(\@dump, qr/SELECT sum\(v\) FROM t/, 'and with them after a grant');
+
 my $target = start_node_without_preload('target');
 $target->safe_psql('postgres', 'CREATE ROLE definer; CREATE DATABASE scratch');
 is($target->psql('scratch', 'CREATE EXTENSION cachemgr; DROP EXTENSION cachemgr'),
