@@ -1,4 +1,4 @@
-# pg_upgrade carries definitions of every kind, also those of an extension that is still at 1.0.
+# pg_upgrade carries definitions of every kind, also those of an extension that is not up to date.
 use strict;
 use warnings;
 
@@ -26,8 +26,11 @@ my $new = new_node('new');
 my (%names, %definitions);
 
 $old->start;
+my @versions = split /\n/,
+  $old->safe_psql('postgres', "SELECT version FROM pg_available_extension_versions WHERE name = 'cachemgr'");
+cmp_ok(scalar @versions, '>=', 3, 'a database for each version of the extension');
 create_roles(Client->new($old));
-for my $version (qw(1.0 1.1))
+for my $version (@versions)
 {
 	$old->safe_psql('postgres', qq{CREATE DATABASE "$version"});
 	my $client = Client->new($old, $version);
@@ -58,7 +61,7 @@ chdir '/' or die "chdir: $!";
 $new->start;
 like($new->safe_psql('postgres', 'SHOW server_version'), qr/^18\./, 'to 18');
 
-for my $version (qw(1.0 1.1))
+for my $version (@versions)
 {
 	my $client = Client->new($new, $version);
 
@@ -72,13 +75,12 @@ for my $version (qw(1.0 1.1))
 		"$version: who may define is as it was");
 	$client->query('ANALYZE');
 	check_hits($client, "$version, afterwards", %READERS{ @{ $names{$version} } });
-}
 
-my $client = Client->new($new, '1.0');
-$client->query('ALTER EXTENSION cachemgr UPDATE');
-define_the_rest($client);
-check_hits($client, 'updated on the new server', %READERS);
-$client->query('UPDATE app.orders SET amount = amount + 1; UPDATE app.whole SET v = -v WHERE v < 10');
-check_hits($client, 'after writes', %READERS{qw(total joined on_disk whole)});
+	$client->query('ALTER EXTENSION cachemgr UPDATE');
+	define_the_rest($client) if $version eq '1.0';
+	check_hits($client, "$version, updated", %READERS);
+	$client->query('UPDATE app.orders SET amount = amount + 1; UPDATE app.whole SET v = -v WHERE v < 10');
+	check_hits($client, "$version, after writes", %READERS{qw(total joined on_disk whole)});
+}
 
 done_testing();
