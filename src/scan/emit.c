@@ -14,6 +14,10 @@
 
 /* Slices start small, for a LIMIT, and grow. */
 #define FIRST_SLICE_ROWS 16
+#define SLICE_GROWTH 8
+
+/* A row takes a value from every column's vector, so all should stay in the processor's cache. */
+#define MAX_SLICE_VALUES (32 * 1024)
 
 typedef struct OutputColumn
 {
@@ -150,7 +154,8 @@ load_slice(Stage *stage, RowOutput *output)
 	output->sliced += count;
 	output->slice_count = count;
 	output->next = 0;
-	output->slice_limit = Min(output->slice_limit * 8, WINDOW_ROWS);
+	if (output->slice_limit * SLICE_GROWTH * output->ncolumns <= MAX_SLICE_VALUES)
+		output->slice_limit = Min(output->slice_limit * SLICE_GROWTH, WINDOW_ROWS);
 	return true;
 }
 
