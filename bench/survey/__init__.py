@@ -36,11 +36,11 @@ def set_up(shape: Shape, subject: Subject, stage: Stage) -> None:
 
 
 def groups() -> Iterator[Group]:
-    for kind, subject, cases, crowd in (("result", results.SUBJECT, results.CASES, results.CROWD),
-                                        ("table", tables.SUBJECT, tables.CASES, tables.CROWD)):
+    for kind, subject, cases in (("result", results.SUBJECT, results.cases),
+                                 ("table", tables.SUBJECT, tables.cases)):
         for name, shape in SHAPES.items():
             yield Group(f"{kind}/{name}", shape.unit, shape.sizes, partial(set_up, shape, subject),
-                        {**crowd, **cases} if name == "rows" else cases)
+                        cases(shape))
     yield Group("definitions", "definitions", definitions.SIZES, definitions.set_up,
                 definitions.CASES)
 

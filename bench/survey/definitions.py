@@ -1,22 +1,23 @@
-"""Many definitions over one table. The baseline is as many ordinary views over its twin."""
+"""Many definitions over one table, beside as many ordinary views in another database."""
 
 from collections.abc import Callable
 
-from ..counters import Counts, NotMeasured, Watch
-from ..server import Session
+from ..counters import Counts, Watch
+from ..server import Session, Target
 from .contest import Contest, Timer, first_query, timed
 from .shapes import many_rows
-from .stage import Case, Stage
+from .stage import Case, Stage, expect_true
 
 SIZES = (100, 10_000)
-QUERY = "SELECT carrier, sum(fee) FROM {table} WHERE id > {number} GROUP BY carrier"
-HIT = QUERY.format(table="parcels", number=-1)
+QUERY = "SELECT carrier, sum(fee) FROM parcels WHERE id > -{} GROUP BY carrier"
+HIT = QUERY.format(1)
 UNRELATED = "SELECT * FROM depots WHERE id = 1"
+OF_VIEWS = "FROM pg_class WHERE relkind = 'v' AND relnamespace = 'public'::regnamespace"
 
 
 def define_all(stage: Stage) -> str:
-    return (f"SELECT count(cache_query(format('{QUERY.format(table='parcels', number='-%s')}', n),"
-            f" 'd' || n)) FROM generate_series(1, {stage.size}) AS n")
+    return (f"SELECT count(cache_query(format('{QUERY.format('%s')}', n), 'd' || n))"
+            f" FROM generate_series(1, {stage.size}) AS n")
 
 
 def for_each_view(stage: Stage, command: str) -> str:
@@ -25,121 +26,110 @@ def for_each_view(stage: Stage, command: str) -> str:
 
 
 def create_views(stage: Stage) -> str:
-    return for_each_view(stage, "CREATE VIEW d%1$s AS "
-                         + QUERY.format(table="twin", number="-%1$s"))
+    return for_each_view(stage, f"CREATE VIEW d%1$s AS {QUERY.format('%1$s')}")
 
 
 def drop_views(stage: Stage) -> str:
     return for_each_view(stage, "DROP VIEW d%s")
 
 
-def expect_count(stage: Stage, expected: int, condition: str) -> None:
-    count, = stage.cached.row(f"SELECT count(*) FROM cachemgr_entries WHERE {condition}")
-    if count != expected:
-        raise NotMeasured(f"{count} definitions have {condition}, not {expected}")
-
-
-def expect_fresh(stage: Stage) -> None:
-    expect_count(stage, stage.size, "state = 'fresh'")
+def expect_all(stage: Stage, condition: str = "state = 'fresh'") -> None:
+    expect_true(stage.cached, f"count(*) = {stage.size} FROM cachemgr_entries WHERE {condition}")
 
 
 def set_up(stage: Stage) -> None:
-    stage.off.simple(f"""{many_rows(100)}; CREATE TABLE twin AS TABLE parcels;
-                         CREATE TABLE depots AS SELECT 1 AS id; {create_views(stage)}""")
+    for session in (stage.off, stage.apart):
+        session.simple(f"{many_rows(100)}; CREATE TABLE depots AS SELECT 1 AS id")
+    stage.apart.simple(create_views(stage))
     stage.cached.simple(define_all(stage))
-    stage.off.simple("VACUUM (ANALYZE)")
-    expect_fresh(stage)
+    for session in (stage.off, stage.apart):
+        session.simple("VACUUM (ANALYZE)")
+    expect_all(stage)
 
 
-def listing(view: str, baseline: str) -> Case:
-    return lambda stage: Contest(timed(stage.cached, f"TABLE {view}"),
-                                 view=timed(stage.viewer, baseline),
-                                 check=lambda _: expect_fresh(stage))
+def reading(timer: Callable[[Session, Target], Timer], hits: bool) -> Case:
+    def contest(stage: Stage) -> Contest:
+        watch = Watch(stage.cached, "d1")
+        return Contest(timer(stage.cached, stage.target), timer(stage.off, stage.target.uncached),
+                       check=lambda runs: watch.expect(Counts(hits=runs if hits else 0)))
+    return contest
 
 
-def of_both(stage: Stage, timer: Callable[[Session], Timer], hits: int) -> Contest:
-    watch = Watch(stage.cached, "d1")
-    return Contest(timer(stage.cached), timer(stage.off),
-                   check=lambda runs: watch.expect(Counts(hits=hits * runs)))
+def listing(source: str, rows_each: int, baseline: str) -> Case:
+    """The source has this many rows for each definition, if it has any for them."""
+    return lambda stage: Contest(
+        timed(stage.cached, f"SELECT * FROM {source}"), view=timed(stage.apart, baseline),
+        check=lambda _: expect_true(
+            stage.cached, f"count(*) / {stage.size} = {rows_each} FROM {source}"))
 
 
-def query(sql: str, hits: int) -> Case:
-    return lambda stage: of_both(stage, lambda session: timed(session, sql), hits)
-
-
-def first(sql: str, hits: int) -> Case:
-    return lambda stage: of_both(stage, lambda session: first_query(
-        stage.target if session is stage.cached else stage.target.uncached, sql), hits)
+def in_turn(session: Session, statements: list[str]) -> Timer:
+    steps = [timed(session, statement) for statement in statements]
+    return lambda: sum(step() for step in steps)
 
 
 def change(*statements: str) -> Case:
-    """With the query after each, which may be the one to bring the definitions up to date."""
-    def timer(session: Session, table: str) -> Timer:
-        steps = [timed(session, sql) for statement in statements
-                 for sql in (statement.format(table=table), UNRELATED)]
-        return lambda: sum(step() for step in steps)
+    """With a query after each, which may be the one to bring the definitions up to date."""
+    steps = [sql for statement in statements for sql in (statement, UNRELATED)]
+    return lambda stage: Contest(in_turn(stage.cached, steps), view=in_turn(stage.apart, steps),
+                                 check=lambda _: expect_all(stage, "state <> 'broken'"))
 
-    return lambda stage: Contest(timer(stage.cached, "parcels"), timer(stage.off, "twin"))
+
+def is_cached(stage: Stage) -> Contest:
+    """The division fails unless it is true."""
+    return Contest(timed(stage.cached, f"SELECT 1 / is_cached('{HIT}')::int"),
+                   timed(stage.off, f"EXPLAIN {HIT}"))
 
 
 def one_more(stage: Stage) -> Contest:
-    cached, view = (QUERY.format(table=table, number=0) for table in ("parcels", "twin"))
-    steps = [timed(stage.cached, f"SELECT cache_query('{cached}', 'more')"),
-             timed(stage.cached, "SELECT 1 / uncache_query('more')::int")]
-    baseline = [timed(stage.viewer, f"CREATE MATERIALIZED VIEW more AS {view}"),
-                timed(stage.viewer, "DROP MATERIALIZED VIEW more")]
-    return Contest(lambda: sum(step() for step in steps),
-                   view=lambda: sum(step() for step in baseline))
+    query = QUERY.format(0)
+    return Contest(in_turn(stage.cached, [f"SELECT cache_query('{query}', 'more')",
+                                          "SELECT 1 / uncache_query('more')::int"]),
+                   view=in_turn(stage.apart, [f"CREATE MATERIALIZED VIEW more AS {query}",
+                                              "DROP MATERIALIZED VIEW more"]))
 
 
 def defining_all(stage: Stage) -> Contest:
     def define() -> float:
         elapsed = timed(stage.cached, define_all(stage), before="SELECT clear_cache()")()
-        expect_fresh(stage)
+        expect_all(stage)
         return elapsed
 
-    return Contest(define, view=timed(stage.viewer, create_views(stage), before=drop_views(stage)))
+    return Contest(define, view=timed(stage.apart, create_views(stage), before=drop_views(stage)))
 
 
 def clearing(stage: Stage) -> Contest:
     def clear() -> float:
         elapsed = timed(stage.cached, "SELECT clear_cache()")()
-        expect_count(stage, 0, "true")
+        expect_true(stage.cached, "count(*) = 0 FROM cachemgr_entries")
         stage.cached.simple(define_all(stage))
         return elapsed
 
-    return Contest(clear, view=timed(stage.viewer, drop_views(stage), after=create_views(stage)))
+    return Contest(clear, view=timed(stage.apart, drop_views(stage), after=create_views(stage)))
 
-
-def calling(call: str) -> Case:
-    """The baseline only plans the query."""
-    return lambda stage: Contest(timed(stage.cached, f"SELECT * FROM {call}"),
-                                 timed(stage.off, f"EXPLAIN {HIT}"))
-
-
-OF_VIEWS = "FROM pg_class WHERE relkind = 'v' AND relnamespace = 'public'::regnamespace"
 
 CASES: dict[str, Case] = {
-    "hit": query(HIT, 1),
-    "hit, first query": first(HIT, 1),
-    "unrelated": query(UNRELATED, 0),
-    "unrelated, first query": first(UNRELATED, 0),
-    "cachemgr_entries": listing("cachemgr_entries", f"SELECT * {OF_VIEWS}"),
-    "cachemgr_columns": listing("cachemgr_columns", "SELECT attrelid::regclass, attname FROM"
+    "hit": reading(lambda session, _: timed(session, HIT), hits=True),
+    "hit, first query": reading(lambda _, target: first_query(target, HIT), hits=True),
+    "unrelated": reading(lambda session, _: timed(session, UNRELATED), hits=False),
+    "unrelated, first query": reading(lambda _, target: first_query(target, UNRELATED), hits=False),
+    "cachemgr_entries": listing("cachemgr_entries", 1, f"SELECT * {OF_VIEWS}"),
+    "cachemgr_columns": listing("cachemgr_columns", 2, "SELECT attrelid::regclass, attname FROM"
                                 f" pg_attribute WHERE attrelid IN (SELECT oid {OF_VIEWS})"),
-    "cachemgr_dependencies": listing("cachemgr_dependencies", "SELECT objid, refobjid::regclass"
-                                     " FROM pg_depend WHERE refobjid = 'twin'::regclass"),
-    "cachemgr_stats": listing("cachemgr_stats", "TABLE pg_stat_database"),
-    "cachemgr_progress": listing("cachemgr_progress", "TABLE pg_stat_progress_copy"),
-    "is_cached": calling(f"is_cached('{HIT}')"),
-    "explain_cache": calling(f"explain_cache('{HIT}')"),
+    "cachemgr_dependencies": listing("cachemgr_dependencies", 1,
+                                     "SELECT DISTINCT objid, refobjid::regclass FROM pg_depend"
+                                     " WHERE refobjid = 'parcels'::regclass"),
+    "cachemgr_stats": listing("cachemgr_stats", 0, "TABLE pg_stat_database"),
+    "cachemgr_progress": listing("cachemgr_progress", 0, "TABLE pg_stat_progress_copy"),
+    "explain_cache": listing(f"explain_cache('{HIT}')", 1,
+                             f"SELECT relname, pg_get_viewdef(oid) {OF_VIEWS}"),
+    "is_cached": is_cached,
     "one more, and uncache": one_more,
-    "DDL elsewhere": change("CREATE TABLE {table}_new (id int)", "DROP TABLE {table}_new"),
+    "DDL elsewhere": change("CREATE TABLE other (id int)", "DROP TABLE other"),
     "define all": defining_all,
     "clear_cache": clearing,
-    # These leave the definitions stale.
-    "ANALYZE": change("ANALYZE {table}"),
-    "index": change("CREATE INDEX {table}_id ON {table} (id)", "DROP INDEX {table}_id"),
-    "rename": change("ALTER TABLE {table} RENAME fee TO toll",
-                     "ALTER TABLE {table} RENAME toll TO fee"),
+    "ANALYZE": change("ANALYZE parcels"),
+    "index": change("CREATE INDEX by_id ON parcels (id)", "DROP INDEX by_id"),
+    "rename": change("ALTER TABLE parcels RENAME fee TO toll",
+                     "ALTER TABLE parcels RENAME toll TO fee"),
 }

@@ -49,11 +49,13 @@ class Shape:
     unit: str
     sizes: tuple[int, int]
     create: Callable[[int], str]
+    has_crowd: bool = False  # It is also read by many clients at once.
+    is_inline: bool = True  # Otherwise the heap hands on its rows, and not the cached table.
 
 
 SHAPES = {
-    "rows": Shape("rows", (100, 100_000), many_rows),
+    "rows": Shape("rows", (100, 100_000), many_rows, has_crowd=True),
     "columns": Shape("columns", (10, 1000), many_columns),
     "partitions": Shape("partitions", (10, 1000), many_partitions),
-    "values": Shape("kB a value", (10, 10_240), large_values),
+    "values": Shape("kB a value", (10, 10_240), large_values, is_inline=False),
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
-from ..counters import Counts, Watch
+from ..counters import Counts, NotMeasured, Watch
 from ..interfaces import INTERFACES
 from ..measure import milliseconds, running_pgbench, transaction_rate
 from ..server import Session, Target
@@ -24,22 +24,33 @@ class Stage:
     cached: Session
     off: Session
     viewer: Session  # This one has the cache off too.
+    apart: Session  # In a database without the extension.
 
 
 Case = Callable[[Stage], Contest]
 
 
 @contextmanager
-def running_stage(server: Target, size: int) -> Iterator[Stage]:
-    target = replace(server, database="survey")
-    server.psql("-c", "CREATE DATABASE survey")
+def database(server: Target, name: str) -> Iterator[Target]:
+    server.psql("-c", f"CREATE DATABASE {name}")
     try:
-        with (target.connect() as cached, target.uncached.connect() as off,
-              target.uncached.connect() as viewer):
-            cached.simple("CREATE EXTENSION cachemgr")
-            yield Stage(target, size, cached, off, viewer)
+        yield replace(server, database=name)
     finally:
-        server.psql("-c", "DROP DATABASE survey WITH (FORCE)")
+        server.psql("-c", f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def running_stage(server: Target, size: int) -> Iterator[Stage]:
+    with (database(server, "survey") as target, database(server, "apart") as other,
+          target.connect() as cached, target.uncached.connect() as off,
+          target.uncached.connect() as viewer, other.uncached.connect() as apart):
+        cached.simple("CREATE EXTENSION cachemgr")
+        yield Stage(target, size, cached, off, viewer, apart)
+
+
+def expect_true(session: Session, condition: str) -> None:
+    if not session.row(f"SELECT {condition}")[0]:
+        raise NotMeasured(f"it is not true that {condition}")
 
 
 @dataclass(frozen=True)
@@ -89,18 +100,17 @@ class Read:
 
     query: str
     from_view: str
-    # Otherwise the planner may rightly prefer the heap, and the case shows what choosing costs.
-    must_hit: bool = True
+    hits: bool = True
 
     def contest(self, stage: Stage, timer: Callable[[Session, Target, str], Timer]) -> Contest:
-        # The second hit makes the copy in wire format.
+        # The second hit in one form makes a copy in that form.
         cached = timer(stage.cached, stage.target, self.query)
         for _ in range(2):
             cached()
         watch = Watch(stage.cached, NAME)
         return Contest(cached, timer(stage.off, stage.target.uncached, self.query),
                        timer(stage.viewer, stage.target.uncached, self.from_view),
-                       lambda runs: watch.expect_only_hits(runs if self.must_hit else 0))
+                       watch.expect_only_hits if self.hits else lambda _: watch.expect(Counts()))
 
     def through(self, interface: str) -> Case:
         return partial(self.contest, timer=lambda session, _, sql: partial(
@@ -127,5 +137,5 @@ class Read:
         return self.contest(stage, lambda _, target, sql: partial(run, target, sql))
 
 
-def read(query: str, must_hit: bool = True) -> Read:
-    return Read(query, query.replace(NAME, VIEW), must_hit)
+def read(query: str, hits: bool = True) -> Read:
+    return Read(query, query.replace(NAME, VIEW), hits)

@@ -2,15 +2,16 @@
 
 from ..counters import Counts, Watch
 from .contest import Contest, timed
+from .shapes import Shape
 from .stage import NAME, Case, Stage, Subject, read
 
 SUBJECT = Subject("TABLE parcels", "SELECT cache_table('parcels')",
                   "SELECT refresh_table('parcels')", "SELECT uncache_table('parcels')")
-SUMS = "SELECT depot, sum(fee), count(*) FROM parcels GROUP BY depot"
+SUMS = read("SELECT depot, sum(fee), count(*) FROM parcels GROUP BY depot")
 
 
 def copy_table(stage: Stage) -> Contest:
-    """It has no plan, and so reads the heap. A partitioned table takes a query."""
+    """It has no plan, and so reads the heap. Of a partitioned table, one partition."""
     table, = stage.off.row("SELECT coalesce(min(inhrelid), 'parcels'::regclass)::regclass::text"
                            " FROM pg_inherits")
     watch = Watch(stage.cached, NAME)
@@ -19,13 +20,17 @@ def copy_table(stage: Stage) -> Contest:
     return Contest(cached, off, check=lambda _: watch.expect(Counts()))
 
 
-CASES: dict[str, Case] = {
-    **read(SUMS, must_hit=False).through_each("sums"),
-    "sums, first query": read(SUMS, must_hit=False).first,
-    "filtered": read("SELECT * FROM parcels WHERE fee < 1", must_hit=False).through("simple"),
-    "one id": read("SELECT * FROM parcels WHERE id = 1", must_hit=False).through("simple"),
-    "every row": read("SELECT * FROM parcels", must_hit=False).through("binary"),
-    "COPY table": copy_table,
-    **SUBJECT.upkeep(),
-}
-CROWD: dict[str, Case] = {"sums, 64 clients": read(SUMS, must_hit=False).crowd}
+def cases(shape: Shape) -> dict[str, Case]:
+    def rows(condition: str, interface: str) -> Case:
+        return read(f"SELECT * FROM parcels {condition}", shape.is_inline).through(interface)
+
+    return {
+        **({"sums, 64 clients": SUMS.crowd} if shape.has_crowd else {}),
+        **SUMS.through_each("sums"),
+        "sums, first query": SUMS.first,
+        "filtered": rows("WHERE fee < 1", "simple"),
+        "one id": rows("WHERE id = 1", "simple"),
+        "every row": rows("", "binary"),
+        "COPY table": copy_table,
+        **SUBJECT.upkeep(),
+    }
