@@ -20,7 +20,7 @@
 
 #define NOT_EQUAL (BTMaxStrategyNumber + 1)
 
-/* In an order that makes AND the least of its parts, and OR the greatest. */
+/* AND is the least of its parts and OR the greatest. Each counts the bounds that pass: 0 to 2. */
 typedef enum Verdict
 {
 	NO_ROW,
@@ -40,7 +40,7 @@ typedef struct Test
 	Verdict (*judge)(struct Test *test, const Batch *batch);
 	List *parts;
 	int column;
-	int strategy;
+	int operation; /* a btree strategy, a BoolExprType or a NullTestType */
 	BoundsKind bounds;
 	FmgrInfo compare;
 	Oid collation;
@@ -67,7 +67,7 @@ judge(Test *test, const Batch *batch)
 static Verdict
 judge_junction(Test *test, const Batch *batch)
 {
-	Verdict decisive = test->strategy == OR_EXPR ? EVERY_ROW : NO_ROW;
+	Verdict decisive = test->operation == OR_EXPR ? EVERY_ROW : NO_ROW;
 	Verdict verdict = EVERY_ROW - decisive;
 
 	for (int i = 0; verdict != decisive && i < list_length(test->parts); i++)
@@ -90,8 +90,8 @@ count_nulls(const Test *test, const Batch *batch)
 static Verdict
 judge_nulls(Test *test, const Batch *batch)
 {
-	return test->strategy == IS_NULL ? count_nulls(test, batch)
-									 : EVERY_ROW - count_nulls(test, batch);
+	return test->operation == IS_NULL ? count_nulls(test, batch)
+									  : EVERY_ROW - count_nulls(test, batch);
 }
 
 static bool
@@ -116,7 +116,7 @@ judge_value(Test *test, const Datum bounds[2], Datum value)
 		return SOME_ROWS;
 	least = DatumGetInt32(FunctionCall2Coll(&test->compare, test->collation, bounds[0], value));
 	greatest = DatumGetInt32(FunctionCall2Coll(&test->compare, test->collation, bounds[1], value));
-	switch (test->strategy)
+	switch (test->operation)
 	{
 		case BTLessStrategyNumber:
 			return (least < 0) + (greatest < 0);
@@ -233,9 +233,12 @@ is_bytewise(Oid collation)
 	return OidIsValid(collation) && get_collation_isdeterministic(collation);
 }
 
-/* Finds bounds that are in the operator's order, and how to compare with them. */
+/*
+ * Finds bounds that are in the operator's order, and how to compare with them. Text has those of
+ * the default collation or none, whatever collation the query gives its column.
+ */
 static bool
-choose_comparison(Test *test, Oid operator, const Var * column, Oid collation)
+choose_comparison(Test *test, Oid op, const Var *column, Oid collation)
 {
 	Oid type = getBaseType(column->vartype);
 	Oid family = lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
@@ -244,14 +247,14 @@ choose_comparison(Test *test, Oid operator, const Var * column, Oid collation)
 	Oid right;
 	Oid compare;
 
-	test->strategy = get_op_opfamily_strategy(operator, family);
-	if (test->strategy == InvalidStrategy &&
-		get_op_opfamily_strategy(get_negator(operator), family) == BTEqualStrategyNumber)
-		test->strategy = NOT_EQUAL;
-	if (test->strategy == InvalidStrategy)
+	test->operation = get_op_opfamily_strategy(op, family);
+	if (test->operation == InvalidStrategy &&
+		get_op_opfamily_strategy(get_negator(op), family) == BTEqualStrategyNumber)
+		test->operation = NOT_EQUAL;
+	if (test->operation == InvalidStrategy)
 		return false;
-	is_equality = test->strategy == BTEqualStrategyNumber || test->strategy == NOT_EQUAL;
-	op_input_types(operator, & left, &right);
+	is_equality = test->operation == BTEqualStrategyNumber || test->operation == NOT_EQUAL;
+	op_input_types(op, &left, &right);
 	test->is_zoned = left == TIMESTAMPOID && right == TIMESTAMPTZOID;
 	compare = get_opfamily_proc(family, left, test->is_zoned ? left : right, BTORDER_PROC);
 	test->collation = collation;
@@ -269,28 +272,27 @@ choose_comparison(Test *test, Oid operator, const Var * column, Oid collation)
 		test->bounds = BOUNDS_BYTEWISE;
 		test->collation = C_COLLATION_OID;
 	}
-	else if (collation != column->varcollid || (type_is_collatable(type) && !OidIsValid(collation)))
+	else if (collation != (type_is_collatable(type) ? DEFAULT_COLLATION_OID : InvalidOid))
 		return false;
 	fmgr_info(compare, &test->compare);
 	return true;
 }
 
 static Test *
-test_of_operator(BatchFilter *filter, Oid operator, Oid collation, List *args, bool is_list)
+test_of_operator(BatchFilter *filter, Oid op, Oid collation, List *args, bool is_list)
 {
 	bool mirrored = !is_list && list_length(args) == 2 && column_in(linitial(args)) == NULL;
 	Var *column = list_length(args) == 2 ? column_in(list_nth(args, mirrored)) : NULL;
 	Test *test;
 
 	if (mirrored)
-		operator= get_commutator(operator);
-	if (column == NULL ||
-		!OidIsValid(operator) ||
-		operator>= FirstUnpinnedObjectId || columns_read(list_nth(args, !mirrored), NULL) != NULL)
+		op = get_commutator(op);
+	if (column == NULL || !OidIsValid(op) || op >= FirstUnpinnedObjectId ||
+		columns_read(list_nth(args, !mirrored), NULL) != NULL)
 		return NULL;
 	test = test_of_column(filter, column, is_list ? judge_list : judge_comparison);
 	test->value = expression_compile(filter->evaluator, list_nth(args, !mirrored));
-	return choose_comparison(test, operator, column, collation) ? test : NULL;
+	return choose_comparison(test, op, column, collation) ? test : NULL;
 }
 
 static Test *
@@ -328,7 +330,7 @@ test_of_junction(BatchFilter *filter, BoolExpr *junction)
 				   : NULL;
 	test = palloc0(sizeof(Test));
 	test->judge = judge_junction;
-	test->strategy = junction->boolop;
+	test->operation = junction->boolop;
 	foreach(cell, junction->args)
 		test->parts = lappend(test->parts, test_for(filter, lfirst(cell)));
 	return test;
@@ -361,7 +363,7 @@ test_for(BatchFilter *filter, Node *condition)
 	if (!IsA(condition, NullTest) || null_test->argisrow || !column_in((Node *) null_test->arg))
 		return NULL;
 	test = test_of_column(filter, column_in((Node *) null_test->arg), judge_nulls);
-	test->strategy = null_test->nulltesttype;
+	test->operation = null_test->nulltesttype;
 	return test;
 }
 
@@ -380,7 +382,6 @@ batch_filter_create(Evaluator *evaluator, List *conditions, const int *stored_as
 bool
 batch_filter_excludes(BatchFilter *filter, const Batch *batch, bool *holds)
 {
-	MemoryContext caller = MemoryContextSwitchTo(filter->evaluator->window);
 	Verdict verdict = SOME_ROWS;
 
 	for (int i = 0; verdict != NO_ROW && i < list_length(filter->tests); i++)
@@ -388,7 +389,6 @@ batch_filter_excludes(BatchFilter *filter, const Batch *batch, bool *holds)
 		verdict = judge(list_nth(filter->tests, i), batch);
 		holds[i] = verdict == EVERY_ROW;
 	}
-	MemoryContextSwitchTo(caller);
 	return verdict == NO_ROW;
 }
 

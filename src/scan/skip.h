@@ -11,7 +11,7 @@ typedef struct BatchFilter BatchFilter;
 extern BatchFilter *batch_filter_create(Evaluator *evaluator, List *conditions,
 										const int *stored_as);
 
-/* Whether no row passes. Otherwise marks the conditions that all pass. */
+/* Whether no row passes. Otherwise marks the conditions that all pass. May allocate. */
 extern bool batch_filter_excludes(BatchFilter *filter, const Batch *batch, bool *holds);
 
 /* The cutoff's order must be the type's own. */

@@ -123,7 +123,7 @@ has_unrepeatable(Node *node, PlanState *parent)
 }
 
 static void
-prepare_function(Expression *expression, Oid function, Oid operator, Oid collation, List *args)
+prepare_function(Expression *expression, Oid function, Oid op, Oid collation, List *args)
 {
 	Signature signature = {.function = function, .collation = collation};
 	ListCell *cell;
@@ -132,11 +132,11 @@ prepare_function(Expression *expression, Oid function, Oid operator, Oid collati
 		expression_add_argument(expression, lfirst(cell));
 	expression->is_function = true;
 	expression->is_repeatable = !is_unrepeatable(function, NULL);
-	if (function >= FirstUnpinnedObjectId || operator>= FirstUnpinnedObjectId || args == NIL ||
-												 list_length(args) > MAX_KERNEL_ARGS)
+	if (function >= FirstUnpinnedObjectId || op >= FirstUnpinnedObjectId || args == NIL ||
+		list_length(args) > MAX_KERNEL_ARGS)
 		return;
 
-	signature.name = OidIsValid(operator) ? get_opname(operator) : get_func_name(function);
+	signature.name = OidIsValid(op) ? get_opname(op) : get_func_name(function);
 	if (IsA(expression->source, ScalarArrayOpExpr))
 		(void) (prepare_membership(expression, &signature) ||
 				prepare_hashed_membership(expression, &signature));

@@ -41,6 +41,8 @@ typedef enum Room
 typedef struct Vector
 {
 	int count; /* a constant may have more than the rows that it was asked for */
+
+	/* vector_share copies the fields from here up to `identity`. */
 	const int64 *values;
 	const bool *nulls; /* NULL if there are none */
 	int scale;
