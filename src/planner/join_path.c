@@ -15,7 +15,6 @@
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 
-#include "common/settings.h"
 #include "planner/vector_costs.h"
 #include "planner/vector_paths.h"
 #include "scan/vector_nodes.h"
@@ -29,6 +28,9 @@
 
 /* Of the outer rows without a match, the part that the sieve lets through. */
 #define SIEVE_LEAK 0.1
+
+/* Every process reads all of the inner side, which is not free even where each has a core. */
+#define REPEATED_WORK_SHARE 0.15
 
 /* In operators. One that is cheaper, and leakproof, may go before a policy's. */
 #define CHEAP_CONDITION 10
@@ -308,6 +310,7 @@ make_path(const Request *request, List *outer_paths, Path *inner)
 		return NULL;
 	if (cheapest_vector_path(root, list_make1(inner), &inner_cost) == NULL)
 		inner_cost = inner->total_cost;
+	inner_cost *= 1 + outer->parallel_workers * REPEATED_WORK_SHARE;
 	custom = vector_path_make(&methods, join, join->reltarget, list_make2(outer, inner));
 	custom->custom_private = list_concat(
 		list_make4(makeInteger(request->kind), makeBoolean(request->is_reversed),
