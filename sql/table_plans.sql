@@ -25,6 +25,12 @@ FROM unnest(ARRAY[
 
 CREATE FUNCTION size_of(s text) RETURNS int LANGUAGE sql STABLE RETURN pg_column_size(s);
 SELECT max(size_of(s)) < 9000 AS is_compressed FROM t;
+ALTER FUNCTION size_of SET search_path = '';
+SELECT max(size_of(s)) < 9000 AS is_compressed FROM t;
+
+-- An aggregate in C may ask anything of the node that calls it.
+CREATE AGGREGATE average(numeric) (sfunc = numeric_avg_accum, stype = internal, finalfunc = numeric_avg);
+SELECT nodes('SELECT average(k) FROM t'), compare('SELECT average(k) FROM t');
 
 SET cachemgr.vectorize = off;
 SELECT nodes('SELECT k, count(*) FROM t GROUP BY 1'), compare('SELECT k, count(*) FROM t GROUP BY 1');
@@ -126,3 +132,12 @@ SELECT cache_table('documents');
 SELECT query, probe(query)
 FROM unnest(ARRAY['SELECT kind, count(*) FROM documents GROUP BY 1',
                   'SELECT body FROM documents ORDER BY id DESC LIMIT 2']) query;
+
+-- So are values that are compressed in line.
+CREATE TABLE notes AS SELECT i AS id, md5(i::text) AS title, repeat(md5(i::text), 200) AS body
+FROM generate_series(1, 1000) i;
+ANALYZE notes;
+SELECT cache_table('notes');
+SELECT query, probe(query)
+FROM unnest(ARRAY['SELECT max(title) FROM notes', 'SELECT count(*) FROM notes WHERE body LIKE ''a%''',
+                  'SELECT title, body FROM notes ORDER BY id DESC LIMIT 2']) query;

@@ -6,6 +6,7 @@
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_statistic.h"
 #include "catalog/pg_type_d.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -19,6 +20,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
+#include "utils/typcache.h"
 
 #include "common/settings.h"
 #include "compat.h"
@@ -38,6 +40,12 @@
 #define STEPS_OF_HEAP_ROW 7
 #define STEPS_OF_NUMERIC 4
 #define BYTES_PER_STEP 32
+
+/* What comes before a function's OID in the text of a tree. */
+#define CALL_LABEL ":funcid "
+
+/* ANALYZE sorts no value that is wider than this once it is detoasted. */
+#define WIDEST_ANALYZED 1024
 
 List **planned_table_scans;
 
@@ -139,6 +147,19 @@ find_cache(PlannerInfo *root, const RelOptInfo *rel, Oid relation)
 	return NIL;
 }
 
+static bool
+tree_calls_storage_function(HeapTuple function)
+{
+	bool null;
+	Datum body = SysCacheGetAttr(PROCOID, function, Anum_pg_proc_prosqlbody, &null);
+
+	for (const char *next = null ? NULL : TextDatumGetCString(body);
+		 next != NULL && (next = strstr(next, CALL_LABEL)) != NULL; next++)
+		if (shows_storage(atooid(next + strlen(CALL_LABEL))))
+			return true;
+	return false;
+}
+
 /* Or a user's function that names one. */
 static bool
 is_storage_function(Oid function, void *unused)
@@ -151,7 +172,8 @@ is_storage_function(Oid function, void *unused)
 		return shows_storage(function);
 	names_one =
 		strcasestr(TextDatumGetCString(SysCacheGetAttr(PROCOID, row, Anum_pg_proc_prosrc, &null)),
-				   "pg_column_") != NULL;
+				   "pg_column_") != NULL ||
+		tree_calls_storage_function(row);
 	ReleaseSysCache(row);
 	return names_one;
 }
@@ -246,10 +268,28 @@ is_mostly_out_of_line(const RelOptInfo *rel, Oid relation)
 	return pages > rel->pages;
 }
 
-/* The heap hands on mere pointers to those. ANALYZE takes them all for distinct. */
+/* ANALYZE found no value narrow enough for a histogram, though they are narrow as stored. */
+static bool
+is_all_compressed(PlannerInfo *root, Node *column)
+{
+	VariableStatData data;
+	const FormData_pg_statistic *statistics;
+	bool found;
+
+	examine_variable(root, column, 0, &data);
+	statistics = data.statsTuple ? (Form_pg_statistic) GETSTRUCT(data.statsTuple) : NULL;
+	found = statistics != NULL && statistics->stakind1 == 0 && data.rel->tuples > 1 &&
+			statistics->stawidth < WIDEST_ANALYZED &&
+			OidIsValid(lookup_type_cache(exprType(column), TYPECACHE_LT_OPR)->lt_opr);
+	ReleaseVariableStats(data);
+	return found;
+}
+
+/* The heap hands those on as they are stored. ANALYZE takes them all for distinct. */
 static bool
 returns_large_values(PlannerInfo *root, const RelOptInfo *rel, Oid relation)
 {
+	bool has_distinct = false;
 	ListCell *cell;
 
 	if (cachemgr.vectorize >= VECTORIZE_FORCE)
@@ -259,8 +299,12 @@ returns_large_values(PlannerInfo *root, const RelOptInfo *rel, Oid relation)
 			exprType(lfirst(cell)) != NUMERICOID &&
 			estimate_num_groups(root, list_make1(lfirst(cell)), rel->rows, NULL, NULL) >
 				rel->rows / 2)
-			return is_mostly_out_of_line(rel, relation);
-	return false;
+		{
+			if (is_all_compressed(root, lfirst(cell)))
+				return true;
+			has_distinct = true;
+		}
+	return has_distinct && is_mostly_out_of_line(rel, relation);
 }
 
 static Cost

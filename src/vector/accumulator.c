@@ -4,6 +4,7 @@
 #include "access/htup_details.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type_d.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/acl.h"
@@ -13,7 +14,6 @@
 
 #include "compat.h"
 #include "vector/accumulator.h"
-#include "vector/key.h"
 
 static void
 emit_counts(Accumulator *accumulator, const int64 *groups, int count, const int64 *counts,
@@ -41,10 +41,12 @@ supports_distinct(const Aggref *aggregate)
 bool
 accumulator_supports(const Aggref *aggregate)
 {
-	/* A user's function may keep its state as an expanded object. */
+	/* A user's function may keep an expanded object, or in C need a whole Agg node as its caller.
+	 */
 	return aggregate->aggkind == AGGKIND_NORMAL && aggregate->aggorder == NIL &&
 		   (aggregate->aggdistinct == NIL || supports_distinct(aggregate)) &&
-		   (aggregate->aggfnoid < FirstUnpinnedObjectId || get_typlen(aggregate->aggtranstype) > 0);
+		   (aggregate->aggfnoid < FirstUnpinnedObjectId ||
+			(get_typlen(aggregate->aggtranstype) > 0 && aggregate->aggtranstype != INTERNALOID));
 }
 
 static void
