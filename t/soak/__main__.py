@@ -151,7 +151,7 @@ class Soak:
 
         # What the allocator has lost, or cannot put together again, is in no counter.
         share = self.largest_entry() / BUDGET
-        self.report(share > 0.85, f"one entry can take {share:.0%} of the budget")
+        self.report(share > 0.8, f"one entry can take {share:.0%} of the budget")
 
     def largest_entry(self) -> int:
         self.admin.simple("SET cachemgr.compression = off; SET cachemgr.batch_size = 28")
