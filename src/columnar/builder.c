@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/transam.h"
 #include "catalog/pg_type_d.h"
 #include "fmgr.h"
@@ -221,11 +223,29 @@ batch_builder_finish(BatchBuilder *builder)
 	return batch;
 }
 
+/* As estimateHyperLogLog, which calls pow() for every register and so takes 10 microseconds. */
+static double
+estimate_distinct(const hyperLogLogState *sketch)
+{
+	double registers = (double) sketch->nRegisters;
+	uint64 sum = 0; /* of 2^-rank, in units of 2^-32 */
+	int zeros = 0;
+	double estimate;
+
+	for (Size i = 0; i < sketch->nRegisters; i++)
+	{
+		sum += UINT64CONST(1) << (32 - sketch->hashesArr[i]);
+		zeros += sketch->hashesArr[i] == 0;
+	}
+	estimate = sketch->alphaMM / ldexp((double) sum, -32);
+	return estimate <= 2.5 * registers && zeros > 0 ? registers * log(registers / zeros) : estimate;
+}
+
 double
 batch_builder_distinct(BatchBuilder *builder, int column)
 {
 	PendingColumn *pending = &builder->columns[column];
-	double estimate = estimateHyperLogLog(&pending->sketch);
+	double estimate = estimate_distinct(&pending->sketch);
 
 	return Min(estimate, (double) pending->sketched);
 }
