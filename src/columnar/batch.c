@@ -1,7 +1,4 @@
-/*
- * batch.c
- *	  What a batch says about itself without being decoded.
- */
+/* What a batch says about itself without being decoded. */
 #include "postgres.h"
 
 #include "lib/stringinfo.h"

@@ -1,7 +1,4 @@
-/*
- * bounds.c
- *	  Which types have bounds, and how they are compared.
- */
+/* Which types have bounds, and how they are compared. */
 #include "postgres.h"
 
 #include "catalog/pg_collation_d.h"

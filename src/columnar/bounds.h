@@ -1,12 +1,11 @@
 /*
- * bounds.h
- *	  A column's least and greatest value.
+ * A column's least and greatest value.
  *
- * Only built-in comparisons that cannot raise are used.  A type without one,
+ * Only built-in comparisons that cannot raise are used. A type without one,
  * or values that would be slow to compare, get no bounds.
  */
-#ifndef COLUMNAR_BOUNDS_H
-#define COLUMNAR_BOUNDS_H
+#ifndef CACHEMGR_BOUNDS_H
+#define CACHEMGR_BOUNDS_H
 
 #include "columnar/pending.h"
 
@@ -14,7 +13,7 @@
 extern bool bounds_follow_integers(const PendingColumn *column);
 
 /*
- * For other types, finds the least and greatest of "count" candidates, which
+ * For other types, finds the least and greatest of `count` candidates, which
  * like the results are pending integers: Datums or offsets into the area.
  */
 extern bool bounds_search(const PendingColumn *column, const int64 *candidates, int count,
@@ -24,4 +23,4 @@ extern bool bounds_search(const PendingColumn *column, const int64 *candidates, 
 extern bool bounds_search_bytewise(const PendingColumn *column, const int64 *candidates, int count,
 								   int64 *min, int64 *max);
 
-#endif /* COLUMNAR_BOUNDS_H */
+#endif

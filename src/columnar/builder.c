@@ -1,7 +1,4 @@
-/*
- * builder.c
- *	  Collecting rows, column by column, until they make a batch.
- */
+/* Collecting rows, column by column, until they make a batch. */
 #include "postgres.h"
 
 #include <math.h>

@@ -1,12 +1,11 @@
 /*
- * bytes.h
- *	  A growing run of bytes that, unlike a StringInfo, can pass 1 GB.
+ * A growing run of bytes that, unlike a StringInfo, can pass 1 GB.
  *
- * The data is MAXALIGNed, so an aligned offset is an aligned address.  It
+ * The data is MAXALIGNed, so an aligned offset is an aligned address. It
  * moves as it grows: keep offsets across calls, not pointers.
  */
-#ifndef COLUMNAR_BYTES_H
-#define COLUMNAR_BYTES_H
+#ifndef CACHEMGR_BYTES_H
+#define CACHEMGR_BYTES_H
 
 typedef struct ByteArray
 {
@@ -25,8 +24,8 @@ bytes_init(ByteArray *bytes, Size capacity)
 }
 
 /*
- * Adds "size" uninitialised bytes at a multiple of "alignment", and returns
- * their offset.  Padding is zeroed, so that equal rows make equal batches.
+ * Adds `size` uninitialised bytes at a multiple of `alignment`, and returns
+ * their offset. Padding is zeroed, so that equal rows make equal batches.
  */
 static inline Size
 bytes_extend(ByteArray *bytes, Size size, int alignment)
@@ -53,4 +52,4 @@ bytes_append(ByteArray *bytes, const void *data, Size size, int alignment)
 	return offset;
 }
 
-#endif /* COLUMNAR_BYTES_H */
+#endif

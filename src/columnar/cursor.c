@@ -1,7 +1,4 @@
-/*
- * cursor.c
- *	  Opening a stored column.
- */
+/* Opening a stored column. */
 #include "postgres.h"
 
 #include <lz4.h>

@@ -1,11 +1,10 @@
 /*
- * cursor.h
- *	  Reading parts of one stored column, as the integers that format.h describes.
+ * Reading parts of one stored column, as the integers that format.h describes.
  *
  * Reads can come in any order, and are quickest when they move forwards.
  */
-#ifndef COLUMNAR_CURSOR_H
-#define COLUMNAR_CURSOR_H
+#ifndef CACHEMGR_CURSOR_H
+#define CACHEMGR_CURSOR_H
 
 #include "columnar/format.h"
 #include "columnar/stream.h"
@@ -25,7 +24,7 @@ typedef struct ColumnCursor
 
 extern void column_open(ColumnCursor *cursor, const Batch *batch, int column);
 
-/* Valid until the cursor is opened again.  May decompress it, into "context". */
+/* Valid until the cursor is opened again. May decompress it, into `context`. */
 extern const char *column_area(ColumnCursor *cursor, MemoryContext context);
 
-#endif /* COLUMNAR_CURSOR_H */
+#endif

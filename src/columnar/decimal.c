@@ -1,7 +1,4 @@
-/*
- * decimal.c
- *	  Converting numerics and floats to scaled integers, and back.
- */
+/* Converting numerics and floats to scaled integers, and back. */
 #include "postgres.h"
 
 #include <math.h>
@@ -14,7 +11,7 @@
 
 /*
  * A numeric's short form: a 16-bit header, then digits in base 10000 with no
- * zero digit at either end.  The weight is the first digit's exponent.  This
+ * zero digit at either end. The weight is the first digit's exponent. This
  * is private to numeric.c, but it is the on-disk format and cannot change.
  */
 #define FORM_MASK 0xC000
@@ -64,11 +61,11 @@ append_places(int64 *integer, int places, int64 addend)
 }
 
 /*
- * Reads a numeric as an integer at its own display scale.  Refuses NaN, the
+ * Reads a numeric as an integer at its own display scale. Refuses NaN, the
  * infinities, and any form that numeric_from_integer() would not reproduce.
  */
-static inline bool
-numeric_to_integer(const char *value, int64 *integer, int *scale)
+inline bool
+decimal_from_numeric(const char *value, int64 *integer, int *scale)
 {
 	const char *data = VARDATA_ANY(value);
 	int ndigits = VARSIZE_ANY_EXHDR(value) / sizeof(uint16) - 1;
@@ -104,7 +101,7 @@ numeric_to_integer(const char *value, int64 *integer, int *scale)
 	return true;
 }
 
-/* Takes "places" decimal places off *magnitude, as the start of a digit. */
+/* Takes `places` decimal places off *magnitude, as the start of a digit. */
 static inline int
 take_digit(uint64 *magnitude, int places)
 {
@@ -174,7 +171,7 @@ encode_numerics(const PendingColumn *column, int nrows, DecimalColumn *result)
 	{
 		int scale;
 
-		if (!numeric_to_integer(pending_value(column, column->integers[i]), &integers[i], &scale))
+		if (!decimal_from_numeric(pending_value(column, column->integers[i]), &integers[i], &scale))
 			return false;
 		if (i == 0)
 			first_scale = scale;
@@ -214,7 +211,7 @@ float_to_integer(Datum value, int scale, ColumnMapping mapping, int64 *integer)
 	double scaled = (mapping == MAPPING_FLOAT4 ? DatumGetFloat4(value) : DatumGetFloat8(value)) *
 					(double) powers_of_ten[scale];
 
-	/* An integer as wide as the float saves nothing.  NaN fails here too. */
+	/* An integer as wide as the float saves nothing. NaN fails here too. */
 	if (!(fabs(scaled) < (mapping == MAPPING_FLOAT4 ? 0x1p27 : 0x1p53)))
 		return false;
 	*integer = (int64) (scaled + copysign(0.5, scaled));
@@ -282,12 +279,6 @@ decimal_decode(ColumnMapping mapping, int scale, int64 *integers, const int64 *d
 	for (int i = 0; i < count; i++)
 		integers[i] = numeric_from_integer(
 			integers[i], scale, display_scales != NULL ? display_scales[i] : scale, &numerics[i]);
-}
-
-bool
-decimal_from_numeric(const char *numeric, int64 *integer, int *scale)
-{
-	return numeric_to_integer(numeric, integer, scale);
 }
 
 Datum

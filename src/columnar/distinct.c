@@ -1,7 +1,4 @@
-/*
- * distinct.c
- *	  Hashing values, to count them and to build dictionaries.
- */
+/* Hashing values, to count them and to build dictionaries. */
 #include "postgres.h"
 
 #include "port/pg_bitutils.h"
@@ -39,7 +36,7 @@ alloc_zeroed(Size size)
 	return palloc_extended(size, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 }
 
-/* Inlined twice, so that neither loop tests "byval". */
+/* Inlined twice, so that neither loop tests `byval`. */
 static pg_attribute_always_inline int
 count_values(PendingColumn *column, const int64 *integers, int count, bool byval)
 {

@@ -1,6 +1,5 @@
 /*
- * encode.c
- *	  Choosing and writing the stored form of one column.
+ * Choosing and writing the stored form of one column.
  *
  * A column becomes either integers that are its values (by-value types and
  * scaled decimals) or an area of values with integers that point into it.
@@ -71,7 +70,7 @@ encode_nulls(ColumnEncoder *encoder)
 	encoder->result->nulls = write_row_stream(encoder, flags);
 }
 
-/* A narrow Datum's upper bits depend on its maker.  Use fetch_att()'s. */
+/* A narrow Datum's upper bits depend on its maker. Use fetch_att()'s. */
 static void
 sign_extend(int64 *integers, int count, int typlen)
 {
@@ -104,7 +103,7 @@ sketch_rows(ColumnEncoder *encoder)
 	return distinct_count(encoder->column, encoder->column->integers, encoder->nrows);
 }
 
-/* Plans the streams, and returns their size.  Entries need random access. */
+/* Plans the streams, and returns their size. Entries need random access. */
 static Size
 plan_dictionary(const ColumnEncoder *encoder, DictionaryPlan *plan)
 {
@@ -128,7 +127,7 @@ write_dictionary(ColumnEncoder *encoder, const DictionaryPlan *plan)
 		result->info.encodings |= ENCODING_DICTIONARY;
 }
 
-/* Writes the integers through a dictionary, if that beats "direct". */
+/* Writes the integers through a dictionary, if that beats `direct`. */
 static bool
 try_integer_dictionary(ColumnEncoder *encoder, const int64 *integers, int min_distinct,
 					   const IntStreamPlan *direct)
@@ -145,7 +144,7 @@ try_integer_dictionary(ColumnEncoder *encoder, const int64 *integers, int min_di
 	return true;
 }
 
-/* Encodes integers that are values.  "ordered" says that they sort alike. */
+/* Encodes integers that are values. `ordered` says that they sort alike. */
 static void
 encode_integers(ColumnEncoder *encoder, const int64 *integers, bool ordered)
 {
@@ -249,7 +248,7 @@ find_area_dictionary(ColumnEncoder *encoder, ColumnDictionary *dictionary)
 		   distinct_dictionary(column->integers, nrows, column, min_distinct, dictionary);
 }
 
-/* Writes each distinct value once, if that takes less than "plain_size". */
+/* Writes each distinct value once, if that takes less than `plain_size`. */
 static bool
 try_area_dictionary(ColumnEncoder *encoder, Size plain_size)
 {

@@ -1,6 +1,5 @@
 /*
- * format.h
- *	  The layout of a batch, shared by the code that writes and reads it.
+ * The layout of a batch, shared by the code that writes and reads it.
  *
  * Every column is decoded in the same steps:
  *
@@ -8,11 +7,11 @@
  *
  * A null row repeats the integer of a neighbour, so position i of a stream is
  * always row i, and every integer in it stands for a value that is present.
- * Offsets count from the start of the batch, and 0 means absent.  The layout
+ * Offsets count from the start of the batch, and 0 means absent. The layout
  * is that of one build on one machine, and is not meant to outlive a server.
  */
-#ifndef COLUMNAR_FORMAT_H
-#define COLUMNAR_FORMAT_H
+#ifndef CACHEMGR_FORMAT_H
+#define CACHEMGR_FORMAT_H
 
 #include "columnar/batch.h"
 
@@ -26,7 +25,7 @@ typedef enum ColumnMapping
 	MAPPING_AREA	 /* it is an offset into the value area */
 } ColumnMapping;
 
-/* What a column's encoding is called.  Decoding does not depend on these. */
+/* What a column's encoding is called. Decoding does not depend on these. */
 typedef enum ColumnEncoding
 {
 	ENCODING_SCALED = 1 << 0,
@@ -47,8 +46,8 @@ typedef struct BatchColumn
 	/* Offsets of IntStreams */
 	Size integers;		 /* absent when every row is null */
 	Size nulls;			 /* 1 for a null; absent when all or none are */
-	Size dictionary;	 /* distinct integers, indexed by "integers" */
-	Size display_scales; /* of numerics, when not all equal "scale" */
+	Size dictionary;	 /* distinct integers, indexed by `integers` */
+	Size display_scales; /* of numerics, when not all equal `scale` */
 
 	/* By-reference values, each aligned as in a tuple */
 	Size area;
@@ -56,8 +55,8 @@ typedef struct BatchColumn
 	Size area_lz4_size; /* 0 when the area is not compressed */
 
 	/*
-	 * Bounds are integers under the column's mapping.  For MAPPING_AREA they
-	 * are the offsets of copies, so that they need no decompression.  Other
+	 * Bounds are integers under the column's mapping. For MAPPING_AREA they
+	 * are the offsets of copies, so that they need no decompression. Other
 	 * columns, floats aside, have their integers' range here even without bounds.
 	 */
 	int64 min;
@@ -94,4 +93,4 @@ batch_column(const Batch *batch, int column)
 	return &batch->columns[column];
 }
 
-#endif /* COLUMNAR_FORMAT_H */
+#endif

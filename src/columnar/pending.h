@@ -1,13 +1,12 @@
 /*
- * pending.h
- *	  One column of the rows that a builder holds and has not yet encoded.
+ * One column of the rows that a builder holds and has not yet encoded.
  *
  * By-reference values are detoasted, and have a short header exactly when the
- * type and their size allow one, so equal values have equal bytes.  The area
+ * type and their size allow one, so equal values have equal bytes. The area
  * is already laid out as a batch's, and is stored as it is by plain columns.
  */
-#ifndef COLUMNAR_PENDING_H
-#define COLUMNAR_PENDING_H
+#ifndef CACHEMGR_PENDING_H
+#define CACHEMGR_PENDING_H
 
 #include "access/htup_details.h"
 #include "lib/hyperloglog.h"
@@ -64,4 +63,4 @@ pending_alloc_integers(int count)
 	return MemoryContextAllocHuge(CurrentMemoryContext, sizeof(int64) * count);
 }
 
-#endif /* COLUMNAR_PENDING_H */
+#endif

@@ -1,6 +1,5 @@
 /*
- * reader.c
- *	  Turning a batch back into rows.
+ * Turning a batch back into rows.
  *
  * Columns are decoded a chunk of rows at a time, in one tight loop per step,
  * and rows are then handed out from the chunk.
@@ -30,7 +29,7 @@ struct BatchReader
 	int chunk_rows;
 	int next_row; /* within the chunk */
 
-	/* The chunk, in one allocation of "capacity" rows */
+	/* The chunk, in one allocation of `capacity` rows */
 	int capacity;
 	Datum *values;			  /* row by row */
 	DecimalNumeric *numerics; /* column by column */
@@ -95,7 +94,7 @@ open_column(BatchReader *reader, ColumnReader *column)
 	column->area = column_area(&column->cursor, reader->context);
 }
 
-/* Decodes "count" of the column's values, as Datums widened to 64 bits. */
+/* Decodes `count` of the column's values, as Datums widened to 64 bits. */
 static void
 decode_values(const Batch *batch, ColumnReader *column, int first, int count,
 			  int64 *pg_restrict values, DecimalNumeric *numerics)

@@ -1,7 +1,4 @@
-/*
- * stream.c
- *	  Choosing and packing integer streams.
- */
+/* Choosing and packing integer streams. */
 #include "postgres.h"
 
 #include "port/pg_bitutils.h"
@@ -27,7 +24,7 @@ packed_size(int nitems, int width)
 	return offsetof(IntStream, words) + ((uint64) nitems * width + 63) / 64 * sizeof(uint64);
 }
 
-/* Switches the plan to items from "low" to "high", if that is much smaller. */
+/* Switches the plan to items from `low` to `high`, if that is much smaller. */
 static void
 consider(IntStreamPlan *plan, IntStreamKind kind, int nitems, int64 low, int64 high, Size extra)
 {

@@ -1,12 +1,11 @@
 /*
- * stream.h
- *	  Sequences of 64-bit integers, packed into as few bits as they need.
+ * Sequences of 64-bit integers, packed into as few bits as they need.
  *
- * A stream knows nothing of types or nulls.  Its arithmetic wraps, so any
+ * A stream knows nothing of types or nulls. Its arithmetic wraps, so any
  * sequence survives any kind of stream.
  */
-#ifndef COLUMNAR_STREAM_H
-#define COLUMNAR_STREAM_H
+#ifndef CACHEMGR_STREAM_H
+#define CACHEMGR_STREAM_H
 
 #include "columnar/bytes.h"
 
@@ -18,7 +17,7 @@ typedef enum IntStreamKind
 					* of the runs' lengths follows */
 } IntStreamKind;
 
-/* Item i is "base" plus the "width" bits that start at bit i * width. */
+/* Item i is `base` plus the `width` bits that start at bit i * width. */
 typedef struct IntStream
 {
 	int64 base;
@@ -63,26 +62,26 @@ typedef struct IntStreamCursor
 /* Chosen positions lie below this. */
 #define STREAM_SPAN 1024
 
-/* Chooses the smallest kind, or always STREAM_PACKED.  Needs count > 0. */
+/* Chooses the smallest kind, or always STREAM_PACKED. Needs count > 0. */
 extern IntStreamPlan intstream_plan(const int64 *values, int count, bool packed_only);
 
-/* Makes a packed plan spend "width" bits on a value, which must be enough. */
+/* Makes a packed plan spend `width` bits on a value, which must be enough. */
 extern void intstream_widen(IntStreamPlan *plan, int width);
 
-/* Appends the stream and returns its offset.  May leak into the context. */
+/* Appends the stream and returns its offset. May leak into the context. */
 extern Size intstream_write(ByteArray *out, const IntStreamPlan *plan, const int64 *values,
 							int count);
 
 /*
- * Unpacks "count" values from row "first" on, or those that lie "positions"
- * after it.  Positions may repeat but never descend.
+ * Unpacks `count` values from row `first` on, or those that lie `positions`
+ * after it. Positions may repeat but never descend.
  */
 extern void intstream_read(IntStreamCursor *cursor, int first, const uint16 *positions, int count,
 						   int64 *values);
 
 extern const IntStream *intstream_run_lengths(const IntStream *stream);
 
-/* The bits needed for the integers from 0 to "range". */
+/* The bits needed for the integers from 0 to `range`. */
 extern int intstream_width(uint64 range);
 
 static inline void
@@ -106,4 +105,4 @@ intstream_item(const IntStream *stream, int64 item)
 	return (uint64) stream->base + (bits & mask);
 }
 
-#endif /* COLUMNAR_STREAM_H */
+#endif

@@ -1,7 +1,4 @@
-/*
- * unpack.c
- *	  Reading integer streams.
- */
+/* Reading integer streams. */
 #include "postgres.h"
 
 #include "columnar/stream.h"
@@ -122,7 +119,7 @@ unpack_chosen(const IntStream *stream, int first, const uint16 *positions, int c
 	}
 }
 
-/* Without "values", only moves on. */
+/* Without `values`, only moves on. */
 VECTORIZED static void
 read_runs(const IntStream *stream, IntStreamPlace *place, int64 *values, int count)
 {
