@@ -38,7 +38,7 @@ rule unfinished-fill sql/partial_fills.sql src/scan/cache_scan.c \
 
 # A page's copy does not serve a snapshot to which one of the page's writers is still running.
 rule page-horizon t/040_page_rule.pl src/validity/horizon.c \
-	'if (!is_agreed)' 'if (false)'
+	'TransactionIdFollows(running[i], newest)' 'true'
 
 # A batch's checksum covers its place, so an intact batch from elsewhere does not pass.
 rule checksum-place t/041_misplaced_batches.pl src/store/disk.c \
