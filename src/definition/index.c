@@ -25,6 +25,9 @@
 #define BLOCKED_MICROSECONDS (1000 * 1000)
 #define BLOCKED_PER_PASS 4
 
+/* An outdated filing is mostly still right, so no ordinary statement has to renew them all. */
+#define RENEWED_PER_PASS 256
+
 typedef enum RelationRole
 {
 	NAMED = 1,
@@ -258,6 +261,7 @@ typedef struct Pass
 	Urgency urgency;
 	bool unfinished;
 	int blocked;
+	int renewed;
 } Pass;
 
 static void
@@ -317,7 +321,8 @@ run_pass(void *argument)
 		bool exists = hashes_contain(&rows, ages[i].id);
 
 		hashes_add(&known, ages[i].id);
-		if (exists && ages[i].outdated && may_look_at(pass, ages[i].blocked_at))
+		if (exists && ages[i].outdated && may_look_at(pass, ages[i].blocked_at) &&
+			(pass->urgency != IF_DUE || pass->renewed++ < RENEWED_PER_PASS))
 			file_again(pass, ages[i].id);
 		else if (!exists && !pending[i])
 			hashes_add(&gone, ages[i].id);

@@ -311,16 +311,18 @@ unpack(const Record *record)
 	return filing;
 }
 
+/* It stays in the buckets of the `kept` probes. */
 static void
-unfile(Record *record)
+unfile(Record *record, const Hashes *kept)
 {
 	Filing filing = unpack(record);
 
 	for (int i = 0; i < filing.gates.count; i++)
 		pg_atomic_fetch_sub_u32(gate_counter(record->key.database, filing.gates.items[i]), 1);
 	for (int i = 0; i < filing.probes.count; i++)
-		bucket_remove((Key){record->key.database, filing.probes.items[i]},
-					  (DefinitionId) record->key.value);
+		if (!hashes_contain(kept, filing.probes.items[i]))
+			bucket_remove((Key){record->key.database, filing.probes.items[i]},
+						  (DefinitionId) record->key.value);
 	if (DsaPointerIsValid(record->packed))
 		dsa_free(area, record->packed);
 }
@@ -370,9 +372,16 @@ registry_file(DefinitionId id, const char *name, const Filing *filing, Transacti
 {
 	DatabaseIndex *index = registry_database();
 	Record *record = lock_or_create(id, name);
-	dsa_pointer packed = dsa_allocate(area, packed_size(*filing));
+	Filing before = unpack(record);
+	Hashes kept = {0};
+	dsa_pointer packed;
 
-	unfile(record);
+	/* Leaving a bucket takes a search, and a relation's has all of its definitions. */
+	for (int i = 0; before.settled && i < before.probes.count; i++)
+		if (hashes_contain(&filing->probes, before.probes.items[i]))
+			hashes_add(&kept, before.probes.items[i]);
+	packed = dsa_allocate(area, packed_size(*filing));
+	unfile(record, &kept);
 	record->packed = packed;
 	record->filing = pack(filing, dsa_get_address(area, packed));
 	record->blocked_at = 0;
@@ -384,7 +393,8 @@ registry_file(DefinitionId id, const char *name, const Filing *filing, Transacti
 	/* If memory runs out half way, the next pass starts over. */
 	record->filing.settled = false;
 	for (int i = 0; i < filing->probes.count; i++)
-		bucket_add((Key){MyDatabaseId, filing->probes.items[i]}, id);
+		if (!hashes_contain(&kept, filing->probes.items[i]))
+			bucket_add((Key){MyDatabaseId, filing->probes.items[i]}, id);
 	record->filing.settled = filing->settled;
 	unlock(record);
 	pg_atomic_fetch_add_u64(&index->version, 1);
@@ -412,7 +422,7 @@ registry_forget(Oid database, DefinitionId id)
 
 	if (record == NULL)
 		return;
-	unfile(record);
+	unfile(record, &(Hashes){0});
 	dshash_delete_entry(table(RECORDS), record);
 	if (!is_automatic(id))
 		pg_atomic_fetch_add_u64(&database_index(database)->version, 1);
