@@ -96,7 +96,9 @@ def nested(writer: Writer) -> Family:
     inner = writer.query()
     while inner.sums_floats or not (exact := exact_columns(inner)):
         inner = writer.query()
-    return inner.sql, [Query(outer.format(q=inner.sql, c=f"q.c{writer.random.choice(exact)}"))
+    # The comments are for `tolerant` to open.
+    fenced = f"/*<SELECT * FROM (>*/{inner.sql}/*<) d OFFSET 0>*/"
+    return inner.sql, [Query(outer.format(q=fenced, c=f"q.c{writer.random.choice(exact)}"))
                        for outer in writer.random.sample(OUTER_QUERIES, MEMBERS // 2)]
 
 

@@ -49,6 +49,7 @@ class Round:
         self.writer = Writer(grammar, self.random, ["plain", "parted", *TABLES])
         self.goal = score.first.verdicts.total() + size
         self.storage = self.random.choice(["memory", "memory", "memory", "disk"])
+        self.definition = ""
         self.last_id = 2400
         # The types' limits make many queries raise, so most rounds do without them.
         self.last_part = self.random.choice([6, 6, 7])
@@ -105,7 +106,7 @@ class Round:
                 plain, self.server.try_out(query.sql, CACHE_OFF, *settings), query.ordered):
             self.score.discarded["two runs with the cache off differ, as with now()"] += 1
             return
-        tally.add(verdict, self.name, query.sql, plain, cached)
+        tally.add(verdict, self.name + self.definition, query.sql, plain, cached)
 
     def results(self) -> None:
         self.begin([120, 80, 40, 30])
@@ -129,6 +130,7 @@ class Round:
             definition, queries = family(self.writer)
             if not self.define(definition):
                 continue
+            self.definition = f", given {definition}\n    query"
             for query in queries:
                 self.compare(query, self.score.first)
             self.write()
@@ -163,7 +165,9 @@ class Round:
             if not is_cacheable(self.server, query.sql):
                 self.score.discarded["invalid or not cacheable"] += 1
                 continue
-            self.compare(query, self.score.first, 1 + is_automatic, "ROLE smith")
+            self.server.run("SET ROLE smith")
+            self.compare(query, self.score.first, 1 + is_automatic)
+            self.server.run("RESET ROLE")
             if self.writer.chance(0.03):
                 self.write()
         raise RuntimeError("sqlsmith ended")
