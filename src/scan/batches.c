@@ -29,13 +29,28 @@ batches_open(BatchScan *scan, const Pin *pin)
 	scan->state = BATCH_UNOPENED;
 }
 
+static bool
+is_out_of_bounds(const BatchScan *scan, const Batch *batch)
+{
+	ListCell *cell;
+
+	foreach(cell, scan->stage->bounded_columns)
+	{
+		const BoundedColumn *bounded = lfirst(cell);
+
+		if (key_bounds_exclude(bounded->bounds, batch, scan->decoder->stored_as[bounded->column]))
+			return true;
+	}
+	return false;
+}
+
 static void
 open_batch(BatchScan *scan, const Batch *batch)
 {
 	Stage *stage = scan->stage;
 	MemoryContext caller = MemoryContextSwitchTo(stage->evaluator->window);
 	bool skipped =
-		batch_filter_excludes(scan->filter, batch, scan->holds) ||
+		is_out_of_bounds(scan, batch) || batch_filter_excludes(scan->filter, batch, scan->holds) ||
 		(stage->cutoff != NULL &&
 		 cutoff_excludes(stage->cutoff, batch, scan->decoder->stored_as[stage->cutoff_column]));
 

@@ -97,15 +97,23 @@ child_input_set_cutoff(ChildInput *input, int column, const Cutoff *cutoff)
 	foreach(cell, input->stages)
 	{
 		Stage *stage = lfirst(cell);
-		Var *var = (Var *) list_nth_node(TargetEntry, stage_plan(stage)->scan.plan.targetlist,
-										 stage_target_number(stage, column))
-					   ->expr;
+		int source_column = stage_source_column(stage, column);
 
-		if (!IsA(var, Var))
+		if (source_column < 0)
 			continue;
 		stage->cutoff = cutoff;
-		stage->cutoff_column = var->varattno - 1;
+		stage->cutoff_column = source_column;
 	}
+}
+
+void
+child_input_bound(ChildInput *input, int column, const KeyBounds *bounds)
+{
+	ListCell *cell;
+
+	foreach(cell, input->stages)
+		if (stage_source_column(lfirst(cell), column) >= 0)
+			stage_bound(lfirst(cell), stage_source_column(lfirst(cell), column), bounds);
 }
 
 static bool
@@ -172,5 +180,17 @@ child_input_columns(const ChildInput *input)
 
 	foreach(cell, input->child->plan->targetlist)
 		columns = lappend(columns, makeVarFromTargetEntry(INDEX_VAR, lfirst(cell)));
+	return columns;
+}
+
+List *
+child_input_columns_at(const ChildInput *input, List *numbers)
+{
+	List *all = child_input_columns(input);
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach(cell, numbers)
+		columns = lappend(columns, list_nth(all, lfirst_int(cell)));
 	return columns;
 }

@@ -28,6 +28,9 @@ extern ChildInput *child_input_begin(Stage *parent, int number, int flags);
 /* Lets the scans below skip batches whose values in this column all sort after the cutoff. */
 extern void child_input_set_cutoff(ChildInput *input, int column, const Cutoff *cutoff);
 
+/* The same for batches whose values are all outside the bounds. */
+extern void child_input_bound(ChildInput *input, int column, const KeyBounds *bounds);
+
 /* NULL at the end. */
 extern const Rows *child_input_next(ChildInput *input);
 
@@ -35,5 +38,6 @@ extern void child_input_rescan(ChildInput *input, Stage *parent);
 
 /* A Var for each of the child's columns, as expressions over the input refer to them. */
 extern List *child_input_columns(const ChildInput *input);
+extern List *child_input_columns_at(const ChildInput *input, List *numbers);
 
 #endif

@@ -406,3 +406,13 @@ cutoff_excludes(const Cutoff *cutoff, const Batch *batch, int column)
 			ApplySortComparator(bounds[cutoff->order->ssup_reverse], false, cutoff->value,
 								cutoff->is_null, cutoff->order) > 0);
 }
+
+bool
+key_bounds_exclude(const KeyBounds *bounds, const Batch *batch, int column)
+{
+	const BatchColumn *stored = batch_column(batch, column);
+
+	return bounds->are_set && (stored->info.null_count == batch->nrows ||
+							   (stored->mapping == MAPPING_DATUM &&
+								(stored->max < bounds->min || stored->min > bounds->max)));
+}

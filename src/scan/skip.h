@@ -3,6 +3,7 @@
 #define CACHEMGR_SKIP_H
 
 #include "columnar/batch.h"
+#include "vector/join.h"
 #include "vector/top.h"
 
 typedef struct BatchFilter BatchFilter;
@@ -16,5 +17,8 @@ extern bool batch_filter_excludes(BatchFilter *filter, const Batch *batch, bool 
 
 /* The cutoff's order must be the type's own. */
 extern bool cutoff_excludes(const Cutoff *cutoff, const Batch *batch, int column);
+
+/* Whether none of the column's values can match a join's inner side. */
+extern bool key_bounds_exclude(const KeyBounds *bounds, const Batch *batch, int column);
 
 #endif

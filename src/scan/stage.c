@@ -2,6 +2,7 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
 
@@ -30,14 +31,53 @@ is_stage(const PlanState *node)
 		   ((const CustomScanState *) node)->methods->ExecCustomScan == stage_execute;
 }
 
+Bitmapset *
+stage_wanted_columns(const Stage *stage)
+{
+	const Plan *plan = &stage_plan(stage)->scan.plan;
+
+	return columns_read((Node *) plan->qual, columns_read((Node *) plan->targetlist, NULL));
+}
+
+static inline TargetEntry *
+target_for(const Stage *stage, int column)
+{
+	return list_nth(stage_plan(stage)->scan.plan.targetlist,
+					stage->renumbered != NIL ? list_nth_int(stage->renumbered, column) : column);
+}
+
+int
+stage_source_column(const Stage *stage, int column)
+{
+	Expr *target = target_for(stage, column)->expr;
+
+	return IsA(target, Var) ? ((Var *) target)->varattno - 1 : -1;
+}
+
+void
+stage_bound(Stage *stage, int column, const KeyBounds *bounds)
+{
+	BoundedColumn *bounded;
+
+	if (contain_volatile_functions((Node *) stage_plan(stage)->scan.plan.qual))
+		return;
+	if (methods_of(stage)->bound != NULL)
+	{
+		methods_of(stage)->bound(stage, column, bounds);
+		return;
+	}
+	bounded = palloc(sizeof(BoundedColumn));
+	*bounded = (BoundedColumn){column, bounds};
+	stage->bounded_columns = lappend(stage->bounded_columns, bounded);
+}
+
 /* A computed target is evaluated once for all of the stage's rows, as the executor would. */
 static void
 load_output(ColumnSource *source, int parents_column, const Rows *rows, Vector *out)
 {
 	Stage *stage = (Stage *) ((char *) source - offsetof(Stage, outputs));
-	int column = stage_target_number(stage, parents_column);
-	Expr *target =
-		list_nth_node(TargetEntry, stage_plan(stage)->scan.plan.targetlist, column)->expr;
+	int column = target_for(stage, parents_column)->resno - 1;
+	Expr *target = target_for(stage, parents_column)->expr;
 	uint16 indexes[WINDOW_ROWS];
 	Vector *all;
 
@@ -92,8 +132,7 @@ stage_open(Stage *stage)
 	stage->evaluator = evaluator_create(NULL, node, node->ps_ExprContext);
 	stage->evaluator->is_cautious = stage->consumer == NULL;
 	stage->filter = filter_create(stage->evaluator, uses_kernels ? plan->qual : NIL);
-	stage->wanted =
-		columns_read((Node *) plan->qual, columns_read((Node *) plan->targetlist, NULL));
+	stage->wanted = stage_wanted_columns(stage);
 	stage->outputs.load = load_output;
 	stage->computed = palloc0(list_length(plan->targetlist) * sizeof(Expression *));
 	stage->index_of = NULL;

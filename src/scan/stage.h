@@ -30,6 +30,9 @@ typedef struct StageMethods
 	void (*open)(Stage *stage);
 	Yield (*next)(Stage *stage, Rows *window);
 	void (*close)(Stage *stage);
+
+	/* If the stage has this, it is told of bounds instead of keeping them. */
+	void (*bound)(Stage *stage, int column, const KeyBounds *bounds);
 } StageMethods;
 
 /* Where a parent finds the window that comes with a placeholder row. */
@@ -38,6 +41,13 @@ typedef struct Handover
 	ColumnSource *source;
 	const Rows *rows;
 } Handover;
+
+/* A join above will drop the rows whose values in a column of the scan tuple are out of bounds. */
+typedef struct BoundedColumn
+{
+	int column;
+	const KeyBounds *bounds;
+} BoundedColumn;
 
 struct Stage
 {
@@ -53,6 +63,7 @@ struct Stage
 	List *renumbered; /* the target for each of the parent's columns, unless they are the same */
 	const Cutoff *cutoff;
 	int cutoff_column;
+	List *bounded_columns;
 
 	/* The rest is private. */
 	ColumnSource outputs;
@@ -73,16 +84,18 @@ stage_plan(const Stage *stage)
 	return (CustomScan *) stage->node.ss.ps.plan;
 }
 
-/* What the parent that takes its windows gets as a column. */
-static inline int
-stage_target_number(const Stage *stage, int column)
-{
-	return stage->renumbered != NIL ? list_nth_int(stage->renumbered, column) : column;
-}
-
 /* For CreateCustomScanState. */
 extern Node *stage_create(Size size, const StageMethods *methods);
 extern bool is_stage(const PlanState *node);
+
+/* The columns of the scan tuple that the plan reads. */
+extern Bitmapset *stage_wanted_columns(const Stage *stage);
+
+/* The scan tuple's column that a parent which takes windows gets as its own `column`, or -1. */
+extern int stage_source_column(const Stage *stage, int column);
+
+/* The bounds must last as long as the stage does. */
+extern void stage_bound(Stage *stage, int column, const KeyBounds *bounds);
 
 extern TupleTableSlot *stage_execute(CustomScanState *node);
 extern void stage_rescan(Stage *stage);

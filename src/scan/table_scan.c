@@ -62,9 +62,7 @@ note_outcome(TableScan *scan, Outcome outcome)
 static bool
 has_wanted_columns(TableScan *scan)
 {
-	Plan *plan = &stage_plan(&scan->stage)->scan.plan;
-	Bitmapset *wanted =
-		columns_read((Node *) plan->qual, columns_read((Node *) plan->targetlist, NULL));
+	Bitmapset *wanted = stage_wanted_columns(&scan->stage);
 
 	for (int column = -1; (column = bms_next_member(wanted, column)) >= 0;)
 		if (cached_table_column(scan->table->view.entry, (AttrNumber) (column + 1)) < 0)

@@ -124,12 +124,9 @@ static void
 explain(CustomScanState *node, List *ancestors, ExplainState *out)
 {
 	VectorAgg *agg = (VectorAgg *) node;
-	List *columns = child_input_columns(agg->input);
-	List *keys = NIL;
-	ListCell *cell;
+	List *keys = child_input_columns_at(
+		agg->input, list_nth(stage_plan(&agg->stage)->custom_private, AGG_KEYS));
 
-	foreach(cell, (List *) list_nth(stage_plan(&agg->stage)->custom_private, AGG_KEYS))
-		keys = lappend(keys, list_nth(columns, lfirst_int(cell)));
 	stage_explain_expressions(&agg->stage, "Group Key", keys, ancestors, out);
 	if (out->analyze && agg->rows_spilled > 0)
 		ExplainPropertyInteger("Rows Spilled", NULL, agg->rows_spilled, out);

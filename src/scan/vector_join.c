@@ -14,6 +14,7 @@ typedef struct VectorJoin
 	ChildInput *inputs[2];	  /* outer, inner */
 	Evaluator *evaluators[3]; /* theirs, and that of the conditions */
 	Joiner *joiner;
+	KeyBounds *bounds;
 } VectorJoin;
 
 static const Rows *
@@ -76,6 +77,7 @@ open_join(Stage *stage)
 					 plan_side(join, 0),
 					 plan_side(join, 1),
 					 .outer_rows = join->inputs[0]->child->plan->plan_rows,
+					 .bounds = join->bounds,
 					 .conditions = conditions_of(stage)};
 	KeyType *types = palloc(list_length(plan.inner.keys) * sizeof(KeyType));
 
@@ -107,13 +109,30 @@ close_join(Stage *stage)
 	joiner_clear(((VectorJoin *) stage)->joiner);
 }
 
+/* In a reversed join, an outer row that is left out would change what becomes of inner rows. */
+static void
+bound_outer(Stage *stage, int column, const KeyBounds *bounds)
+{
+	ChildInput *outer = ((VectorJoin *) stage)->inputs[0];
+
+	if (column < list_length(outer->child->plan->targetlist) &&
+		!boolVal(private_of(stage, JOIN_IS_REVERSED)))
+		child_input_bound(outer, column, bounds);
+}
+
 static void
 begin(CustomScanState *node, EState *estate, int flags)
 {
 	VectorJoin *join = (VectorJoin *) node;
+	List *keys = keys_of(&join->stage, 0);
 
 	for (int side = 0; side < 2; side++)
 		join->inputs[side] = child_input_begin(&join->stage, side, flags);
+	join->bounds = palloc0(list_length(keys) * sizeof(KeyBounds));
+	for (int i = 0; i < list_length(keys); i++)
+		if (IsA(list_nth(keys, i), Var))
+			child_input_bound(join->inputs[0], list_nth_node(Var, keys, i)->varattno - 1,
+							  &join->bounds[i]);
 	/* Checks privileges. */
 	ExecInitExprList(stage_plan(&join->stage)->custom_exprs, &node->ss.ps);
 }
@@ -153,7 +172,8 @@ static const StageMethods methods = {
 	{"VectorJoin", begin, stage_execute, stage_end, rescan, .ExplainCustomScan = explain},
 	open_join,
 	next_joined,
-	close_join};
+	close_join,
+	bound_outer};
 
 static Node *
 create_state(CustomScan *plan)

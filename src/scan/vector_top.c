@@ -20,13 +20,8 @@ typedef struct VectorTop
 static List *
 keys_of(const VectorTop *top)
 {
-	List *columns = child_input_columns(top->input);
-	List *keys = NIL;
-	ListCell *cell;
-
-	foreach(cell, (List *) list_nth(stage_plan(&top->stage)->custom_private, TOP_KEYS))
-		keys = lappend(keys, list_nth(columns, lfirst_int(cell)));
-	return keys;
+	return child_input_columns_at(top->input,
+								  list_nth(stage_plan(&top->stage)->custom_private, TOP_KEYS));
 }
 
 /* The LIMIT plus the OFFSET, or 0 if that is no use. The Limit node has checked both. */

@@ -8,6 +8,15 @@
 #include "vector/expression.h"
 #include "vector/key.h"
 
+/* Of one key's integers on the inner side. Unless they are set, an outer row of any value counts.
+ */
+typedef struct KeyBounds
+{
+	bool are_set;
+	int64 min;
+	int64 max;
+} KeyBounds;
+
 typedef struct JoinSidePlan
 {
 	Evaluator *evaluator; /* its source is the side's input */
@@ -24,6 +33,7 @@ typedef struct JoinPlan
 	JoinSidePlan inner;
 	const KeyType *key_types;
 	double outer_rows;
+	KeyBounds *bounds; /* for each key; set before the first outer row is read */
 
 	/* Besides the keys, these decide whether two rows match. An inner join has none. */
 	List *conditions;

@@ -35,6 +35,7 @@ typedef struct Table
 	JoinTable base;
 	JoinNeeds needs;
 	Bitmapset *wanted;
+	KeyBounds *bounds;
 	Side outer;
 	Side inner;
 	Grouper *grouper;
@@ -79,6 +80,7 @@ join_table_create(const JoinPlan *plan, JoinNeeds needs)
 
 	table->needs = needs;
 	table->wanted = plan->wanted;
+	table->bounds = plan->bounds;
 	prepare_side(&table->outer, &plan->outer, budget);
 	prepare_side(&table->inner, &plan->inner, budget);
 	table->grouper =
@@ -234,12 +236,38 @@ keep_rows(Table *table)
 }
 
 static void
+start_bounds(Table *table)
+{
+	for (int key = 0; key < table->grouper->nkeys; key++)
+		table->bounds[key] = (KeyBounds){!table->needs.unmatched_outer &&
+											 key_is_integer(table->grouper->coders[key]),
+										 PG_INT64_MAX, PG_INT64_MIN};
+}
+
+static void
+widen_bounds(Table *table)
+{
+	for (int key = 0; key < table->grouper->nkeys && table->inner.rows->count > 0; key++)
+	{
+		KeyBounds *bounds = &table->bounds[key];
+		Vector *values = table->inner.key_values[key];
+
+		if (!bounds->are_set)
+			continue;
+		vector_tighten(values);
+		bounds->min = Min(bounds->min, values->min);
+		bounds->max = Max(bounds->max, values->max);
+	}
+}
+
+static void
 add_inner_window(Table *table)
 {
 	Side *inner = &table->inner;
 	MemoryContext caller = MemoryContextSwitchTo(inner->plan.evaluator->window);
 
 	narrow(table, inner, NULL, !table->needs.unmatched_inner);
+	widen_bounds(table);
 	look_up(table, inner);
 	if (table->groups.missing > 0)
 	{
@@ -272,6 +300,7 @@ join_table_build(JoinTable *base)
 	if (table->has_begun && !next_runs(table))
 		return false;
 	table->has_begun = true;
+	start_bounds(table);
 	grouper_restart(table->grouper);
 	base->rows = 1;
 	base->chain = NULL;
