@@ -7,7 +7,7 @@ EXTRA_CLEAN = $(OBJS:.o=.d) results
 # Calls inside the library bind directly and can be inlined. -fvisibility=hidden is no option:
 # PGDLLEXPORT is empty on PostgreSQL 15, so it would hide the entry points too.
 PG_CPPFLAGS = -Isrc
-PG_CFLAGS = -Wno-declaration-after-statement -fno-semantic-interposition -fno-plt -MMD -MP
+PG_CFLAGS = -std=gnu17 -Wno-declaration-after-statement -fno-semantic-interposition -fno-plt -MMD -MP
 SHLIB_LINK = -Wl,-Bsymbolic -llz4
 override with_llvm = no
 
