@@ -11,9 +11,12 @@
 #include "executor/executor.h"
 #include "lib/dshash.h"
 #include "libpq/pqformat.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "nodes/pathnodes.h"
 #include "pgstat.h"
 #include "port/pg_bswap.h"
+#include "rewrite/rewriteHandler.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "storage/proc.h"
@@ -22,6 +25,7 @@
 #include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/guc_tables.h"
+#include "utils/jsonpath.h"
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 #include "utils/rel.h"
@@ -44,7 +48,10 @@
 #define owns_database(database, role) pg_database_ownercheck(database, role)
 #define counted_relation(counts) ((counts)->parent->t_id)
 #define group_keys(root) ((root)->parse->groupClause)
+#define member_can_set_role is_member_of_role
+#define xml_indents(xml) false
 #else
+#define xml_indents(xml) ((xml)->indent)
 #define file_database(file) ((file).dbOid)
 #define file_number(file) ((file).relNumber)
 #define function_aclcheck(function, role) \
@@ -230,15 +237,60 @@ plan_relation_entries(const PlannedStmt *plan)
 /* From 18 on, a grouped query's output refers to its keys through an entry of their own. */
 #if PG_VERSION_NUM < 180000
 #define HAS_GROUP_ENTRIES false
-#define HAS_VIRTUAL_COLUMNS false
 #define group_entry_keys(rte) NIL
-#define has_virtual_columns(table) false
+#define group_entry_column(entry, number, key, like) (key)
+#define query_add_group_entry(query, keys) ((void) 0)
 #else
 #define HAS_GROUP_ENTRIES true
-#define HAS_VIRTUAL_COLUMNS true
 #define group_entry_keys(rte) ((rte)->groupexprs)
-#define has_virtual_columns(table) \
-	((table)->rd_att->constr != NULL && (table)->rd_att->constr->has_generated_virtual)
+
+/* What stands for a key. Grouping sets null it if they do `like`, another group entry's column. */
+static inline Node *
+group_entry_column(int entry, int number, Node *key, const Node *like)
+{
+	Var *column =
+		makeVar(entry, (AttrNumber) number, exprType(key), exprTypmod(key), exprCollation(key), 0);
+
+	if (!IsA(like, Var) || ((const Var *) like)->varnullingrels != NULL)
+		column->varnullingrels = bms_make_singleton(entry);
+	return (Node *) column;
+}
+
+static inline void
+query_add_group_entry(Query *query, List *keys)
+{
+	RangeTblEntry *entry = makeNode(RangeTblEntry);
+
+	entry->rtekind = RTE_GROUP;
+	entry->groupexprs = keys;
+	entry->eref = makeAlias("*GROUP*", NIL);
+	for (int i = 0; i < list_length(keys); i++)
+		entry->eref->colnames = lappend(entry->eref->colnames, makeString(pstrdup("?column?")));
+	query->rtable = lappend(query->rtable, entry);
+	query->hasGroupRTE = true;
+}
+#endif
+
+/* From 18 on, a column can be computed as it is read, and its NOT NULL can be NOT VALID. */
+#if PG_VERSION_NUM < 180000
+#define HAS_VIRTUAL_COLUMNS false
+#define virtual_column_expression(table, number) NULL
+#define column_has_no_nulls(table, number) TupleDescAttr((table)->rd_att, (number) -1)->attnotnull
+#else
+#define HAS_VIRTUAL_COLUMNS true
+#define virtual_column_expression(table, number)                                              \
+	(TupleDescAttr((table)->rd_att, (number) -1)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL \
+		 ? build_generation_expression(table, number)                                         \
+		 : NULL)
+#define column_has_no_nulls(table, number) \
+	(TupleDescCompactAttr((table)->rd_att, (number) -1)->attnullability == ATTNULLABLE_VALID)
+#endif
+
+/* A view's column in RETURNING, which is NULL if its OLD or NEW row does not exist. */
+#if PG_VERSION_NUM < 180000
+#define is_old_or_new(node) false
+#else
+#define is_old_or_new(node) IsA(node, ReturningExpr)
 #endif
 
 static inline void
@@ -252,6 +304,143 @@ query_drop_range_table(Query *query)
 	query->hasGroupRTE = false;
 #endif
 }
+
+/* SQL/JSON. Constructors and IS JSON came with 16, and JSON_VALUE and its kin with 17. */
+
+typedef struct SqlJson
+{
+	List *options; /* integers: with the rest, all that its value depends on */
+	List *operands;
+	bool prints;  /* it turns its operands into JSON */
+	List *paths;  /* expressions, which it follows to parse what it finds */
+	List *names;  /* of the paths' variables */
+	List *values; /* likewise */
+	Node *plan;	  /* of JSON_TABLE */
+} SqlJson;
+
+#if PG_VERSION_NUM < 160000
+#define is_sql_json_clause(node) false
+#define describe_sql_json(node, json) false
+#define json_aggregate_call(node) ((Expr *) NULL)
+#endif
+#if PG_VERSION_NUM < 170000
+#define PATHS_READ_ZONE_NAMES false
+#define is_json_behavior(node) false
+#define is_json_table_document(node) false
+#define describe_json_query(node, json) false
+#define describe_json_table(table, json) false
+#define jspIsMutable(path, names, values) true
+#else
+#define PATHS_READ_ZONE_NAMES true
+#define is_json_behavior(node) IsA(node, JsonBehavior)
+#define is_json_table_document(node) \
+	(IsA(node, JsonExpr) && ((JsonExpr *) (node))->op == JSON_TABLE_OP)
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define is_sql_json_clause(node) \
+	(IsA(node, JsonFormat) || IsA(node, JsonReturning) || is_json_behavior(node))
+#define json_aggregate_call(node) \
+	(IsA(node, JsonConstructorExpr) ? ((JsonConstructorExpr *) (node))->func : NULL)
+
+static inline void
+describe_json_format(const JsonFormat *format, SqlJson *json)
+{
+	json->options = lappend_int(json->options, format ? (int) format->format_type : -1);
+	json->options = lappend_int(json->options, format ? (int) format->encoding : -1);
+}
+#endif
+
+#if PG_VERSION_NUM >= 170000
+static inline void
+describe_json_behavior(const JsonBehavior *behavior, SqlJson *json)
+{
+	json->options = lappend_int(json->options, behavior ? (int) behavior->btype : -1);
+	json->options = lappend_int(json->options, behavior && behavior->coerce);
+	json->operands = lappend(json->operands, behavior ? behavior->expr : NULL);
+}
+
+static inline bool
+describe_json_query(const Node *node, SqlJson *json)
+{
+	const JsonExpr *query = (const JsonExpr *) node;
+
+	if (!IsA(node, JsonExpr))
+		return false;
+	*json = (SqlJson){list_make5_int(query->op, query->wrapper, query->omit_quotes,
+									 query->use_io_coercion, query->use_json_coercion),
+					  list_make1(query->formatted_expr), .paths = list_make1(query->path_spec),
+					  .names = query->passing_names, .values = query->passing_values};
+	describe_json_format(query->format, json);
+	describe_json_format(query->returning->format, json);
+	describe_json_behavior(query->on_empty, json);
+	describe_json_behavior(query->on_error, json);
+	return true;
+}
+
+/* Its document and each of its columns are JSON queries, and only the nesting is its own. */
+static inline bool
+describe_json_table(const TableFunc *table, SqlJson *json)
+{
+	const JsonExpr *document = (const JsonExpr *) table->docexpr;
+	List *plans = list_make1(table->plan);
+
+	if (table->functype != TFT_JSON_TABLE)
+		return false;
+	*json = (SqlJson){.operands = table->colvalexprs,
+					  .names = document->passing_names,
+					  .values = table->passingvalexprs,
+					  .plan = table->plan};
+	for (int i = 0; i < list_length(plans); i++)
+	{
+		JsonTablePathScan *scan = list_nth(plans, i);
+		JsonTableSiblingJoin *siblings = list_nth(plans, i);
+
+		if (scan != NULL && IsA(scan, JsonTablePathScan))
+		{
+			json->paths = lappend(json->paths, scan->path->value);
+			plans = lappend(plans, scan->child);
+		}
+		else if (siblings != NULL)
+			plans = lappend(lappend(plans, siblings->lplan), siblings->rplan);
+	}
+	return true;
+}
+#endif
+
+#if PG_VERSION_NUM >= 160000
+/* False for any other kind of expression. */
+static inline bool
+describe_sql_json(const Node *node, SqlJson *json)
+{
+	const JsonConstructorExpr *constructor = (const JsonConstructorExpr *) node;
+	const JsonValueExpr *value = (const JsonValueExpr *) node;
+	const JsonIsPredicate *test = (const JsonIsPredicate *) node;
+
+	switch (nodeTag(node))
+	{
+		case T_JsonConstructorExpr:
+			*json = (SqlJson){
+				list_make3_int(constructor->type, constructor->absent_on_null, constructor->unique),
+				list_concat(list_make2(constructor->func, constructor->coercion),
+							constructor->args),
+				.prints = true};
+			describe_json_format(constructor->returning->format, json);
+			return true;
+		case T_JsonValueExpr:
+			*json = (SqlJson){NIL, list_make2(value->raw_expr, value->formatted_expr)};
+			describe_json_format(value->format, json);
+			return true;
+		case T_JsonIsPredicate:
+			*json = (SqlJson){list_make2_int(test->item_type, test->unique_keys),
+							  list_make1(test->expr)};
+			describe_json_format(test->format, json);
+			return true;
+		default:
+			return describe_json_query(node, json);
+	}
+}
+#endif
 
 /* Locks. A fast-path slot has one bit for each of the three weakest modes, and a word has 16. */
 

@@ -129,7 +129,7 @@ unwrap(Scope *scope)
 	return levels;
 }
 
-static int
+int
 key_position(const Query *query, Index reference)
 {
 	ListCell *cell;

@@ -61,15 +61,20 @@ term_oids(Canon *canon, List *oids)
 Term *
 refuse(Canon *canon, const char *format, ...)
 {
-	if (canon->refusal == NULL)
+	/* A statement goes on to look for parts, and must not take such an input for a constant. */
+	canon->exposure.varies = true;
+	for (size_t size = 128; canon->refusal == NULL;)
 	{
-		char reason[512];
+		char *reason = palloc(size);
+		size_t needed;
 		va_list arguments;
 
 		va_start(arguments, format);
-		vsnprintf(reason, sizeof(reason), format, arguments);
+		needed = pvsnprintf(reason, size, format, arguments);
 		va_end(arguments);
-		canon->refusal = pstrdup(reason);
+		if (needed < size)
+			canon->refusal = reason;
+		size = needed;
 	}
 	return term_list(canon, TERM_OPAQUE, false);
 }

@@ -24,7 +24,12 @@ extern bool over_limit(Canon *canon);
 extern Term *convert(Canon *canon, Node *node, Scope *scope);
 extern Term *convert_node(Canon *canon, Node *node, Scope *scope);
 extern Term *convert_each(Canon *canon, Term *parent, List *nodes, Scope *scope);
+extern Term *convert_list(Canon *canon, List *nodes, Scope *scope);
 extern Term *convert_keys(Canon *canon, List *clauses, List *targets, Scope *scope, bool ordering);
+
+/* json.c. The first refuses any other kind of node, and the second ignores XMLTABLE. */
+extern Term *convert_sql_json(Canon *canon, Node *node, Scope *scope);
+extern void add_json_table(Canon *canon, Term *term, TableFunc *table, Scope *scope);
 
 /* column.c */
 extern Term *convert_column(Canon *canon, Var *var, Scope *scope);
@@ -45,6 +50,9 @@ extern void input_set_form(Term *term, InputForm form, bool integer);
 extern QueryBlock *convert_block(Canon *canon, Query *query, Scope *parent);
 extern Scope *scope_make(Query *query, Scope *parent, QueryBlock *block);
 extern bool is_simple_query(const Query *query);
+
+/* The place in GROUP BY of the key that has this reference. */
+extern int key_position(const Query *query, Index reference);
 
 /* from.c */
 extern void convert_from(Canon *canon, Scope *scope);

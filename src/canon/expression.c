@@ -23,7 +23,7 @@ convert_each(Canon *canon, Term *parent, List *nodes, Scope *scope)
 	return parent;
 }
 
-static Term *
+Term *
 convert_list(Canon *canon, List *nodes, Scope *scope)
 {
 	return convert_each(canon, term_list(canon, TERM_LIST, false), nodes, scope);
@@ -122,6 +122,21 @@ convert_aggregate(Canon *canon, Aggref *call, Scope *scope)
 		term_add(term, convert_keys(canon, call->aggdistinct, call->args, scope, true));
 	}
 	note_aggregate(canon, call->aggfnoid);
+	return computed_by(canon, term, scope, call->agglevelsup, CONTAINS_AGGREGATE);
+}
+
+/* Two keys may have one value, so under grouping sets it is their places that tell them apart. */
+static Term *
+convert_grouping_call(Canon *canon, GroupingFunc *call, Scope *scope)
+{
+	Term *term = convert_each(canon, term_list(canon, T_GroupingFunc, false), call->args, scope);
+	Scope *level = canon_level(scope, call->agglevelsup);
+	ListCell *cell;
+
+	if (level != NULL && level->query->groupingSets != NIL)
+		foreach(cell, call->refs)
+			term_add(term,
+					 TERM(canon, TERM_GROUPING_KEY, key_position(level->query, lfirst_int(cell))));
 	return computed_by(canon, term, scope, call->agglevelsup, CONTAINS_AGGREGATE);
 }
 
@@ -247,7 +262,8 @@ convert_case(Canon *canon, CaseExpr *expression, Scope *scope)
 static Term *
 convert_xml(Canon *canon, XmlExpr *xml, Scope *scope)
 {
-	Term *term = TERM(canon, T_XmlExpr, xml->op, xml->xmloption, xml->type, xml->typmod);
+	Term *term =
+		TERM(canon, T_XmlExpr, xml->op, xml->xmloption, xml->type, xml->typmod, xml_indents(xml));
 
 	canon->exposure.prints = true;
 	canon->exposure.session |= SESSION_XML;
@@ -336,10 +352,7 @@ convert_node(Canon *canon, Node *node, Scope *scope)
 		case T_Aggref:
 			return convert_aggregate(canon, (Aggref *) node, scope);
 		case T_GroupingFunc:
-			return computed_by(canon,
-							   convert_each(canon, term_list(canon, T_GroupingFunc, false),
-											((GroupingFunc *) node)->args, scope),
-							   scope, ((GroupingFunc *) node)->agglevelsup, CONTAINS_AGGREGATE);
+			return convert_grouping_call(canon, (GroupingFunc *) node, scope);
 		case T_WindowFunc:
 			return convert_window(canon, (WindowFunc *) node, scope);
 		case T_SubLink:
@@ -390,7 +403,7 @@ convert_node(Canon *canon, Node *node, Scope *scope)
 		case T_NextValueExpr:
 			return refuse(canon, "it uses a sequence");
 		default:
-			return refuse(canon, "it has an expression of unknown kind %d", (int) nodeTag(node));
+			return convert_sql_json(canon, node, scope);
 	}
 }
 

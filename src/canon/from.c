@@ -92,7 +92,21 @@ family_refusal(Canon *canon, const RangeTblEntry *rte)
 	return refusal;
 }
 
-/* They are computed as they are read, by built-in functions, some of which read settings. */
+static bool
+note_virtual_call(Oid function, void *canon)
+{
+	note_call(canon, function, InvalidOid, false);
+	return false;
+}
+
+static bool
+note_virtual_calls(Node *node, Canon *canon)
+{
+	return node != NULL && (check_functions_in_node(node, note_virtual_call, canon) ||
+							expression_tree_walker(node, note_virtual_calls, canon));
+}
+
+/* They are computed as they are read, by built-in code, some of which reads settings. */
 static void
 note_virtual_columns(Canon *canon, Oid relation)
 {
@@ -100,8 +114,14 @@ note_virtual_columns(Canon *canon, Oid relation)
 
 	if (table == NULL)
 		return;
-	if (has_virtual_columns(table))
-		canon->exposure.session |= SESSION_ALL_SETTINGS;
+	for (int number = 1; number <= RelationGetNumberOfAttributes(table); number++)
+	{
+		Node *expression = virtual_column_expression(table, number);
+
+		if (expression != NULL)
+			canon->exposure.session |= SESSION_ALL_SETTINGS;
+		note_virtual_calls(expression, canon);
+	}
 	RelationClose(table);
 }
 
@@ -154,7 +174,7 @@ convert_functions(Canon *canon, RangeTblEntry *rte, Scope *scope)
 }
 
 static Term *
-convert_xml_table(Canon *canon, TableFunc *table, Scope *scope)
+convert_table_function(Canon *canon, TableFunc *table, Scope *scope)
 {
 	Term *term = TERM(canon, T_TableFunc, table->ordinalitycol);
 	List *lists[] = {table->ns_uris, table->colexprs, table->coldefexprs};
@@ -164,7 +184,8 @@ convert_xml_table(Canon *canon, TableFunc *table, Scope *scope)
 	term_add(term, convert(canon, table->docexpr, scope));
 	term_add(term, convert(canon, table->rowexpr, scope));
 	for (size_t i = 0; i < lengthof(lists); i++)
-		term_add(term, convert_each(canon, term_list(canon, TERM_LIST, false), lists[i], scope));
+		term_add(term, convert_list(canon, lists[i], scope));
+	add_json_table(canon, term, table, scope);
 	term_add(term, term_names(canon, table->ns_names));
 	term_add(term, term_names(canon, table->colnames));
 	foreach(cell, table->coltypes)
@@ -188,8 +209,7 @@ convert_values(Canon *canon, RangeTblEntry *rte, Scope *scope)
 	ListCell *cell;
 
 	foreach(cell, rte->values_lists)
-		term_add(term,
-				 convert_each(canon, term_list(canon, TERM_LIST, false), lfirst(cell), scope));
+		term_add(term, convert_list(canon, lfirst(cell), scope));
 	return term;
 }
 
@@ -340,7 +360,7 @@ convert_source(Canon *canon, RangeTblEntry *rte, Scope *scope)
 		case RTE_FUNCTION:
 			return convert_functions(canon, rte, scope);
 		case RTE_TABLEFUNC:
-			return convert_xml_table(canon, rte->tablefunc, scope);
+			return convert_table_function(canon, rte->tablefunc, scope);
 		case RTE_VALUES:
 			return convert_values(canon, rte, scope);
 		default:

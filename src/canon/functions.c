@@ -16,12 +16,14 @@
 
 #include "canon/convert.h"
 #include "canon/input.h"
+#include "compat.h"
 
 typedef enum Reads
 {
 	READS_UNKNOWN,
 	READS_NOTHING,
 	READS_TIME_ZONE,
+	READS_ZONE_NAMES,
 	READS_FORMATS, /* to_char and its inverses */
 	READS_LOCALE,
 	READS_QUOTING,
@@ -167,6 +169,8 @@ built_in_reads(Form_pg_proc function)
 		return immutable && function->prorettype == CSTRINGOID ? PRINTS : READS_UNKNOWN;
 	if (immutable && function->prorettype == BYTEAOID && strstr(name, "send") != NULL)
 		return READS_ENCODING;
+	if (immutable && PATHS_READ_ZONE_NAMES && takes(function, JSONPATHOID))
+		return READS_ZONE_NAMES;
 	if (immutable && known != NULL && known->reads == READS_TIME_ZONE)
 		return takes(function, TIMESTAMPTZOID) || function->prorettype == TIMESTAMPTZOID
 				   ? READS_TIME_ZONE
@@ -256,6 +260,10 @@ note_built_in(Canon *canon, Form_pg_proc function, Oid result, bool record_known
 			exposure->session |= SESSION_TIME_ZONE;
 			if (takes(function, TEXTOID))
 				exposure->session |= SESSION_ZONE_NAMES;
+			break;
+		case READS_ZONE_NAMES:
+			/* From 18 on, the session's zone has the first say in what one means. */
+			exposure->session |= SESSION_TIME_ZONE | SESSION_ZONE_NAMES;
 			break;
 		case READS_FORMATS:
 			exposure->session |= SESSION_TIME_ZONE | SESSION_ZONE_NAMES | SESSION_LOCALE;

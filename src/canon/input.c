@@ -9,6 +9,15 @@
 #include "canon/convert.h"
 #include "canon/input.h"
 #include "common/guard.h"
+#include "compat.h"
+
+bool
+is_value_expression(const Node *node)
+{
+	return !IsA(node, List) && !IsA(node, TargetEntry) && !IsA(node, CaseWhen) &&
+		   !IsA(node, NamedArgExpr) && !IsA(node, SortGroupClause) && !IsA(node, WindowClause) &&
+		   !is_sql_json_clause(node);
+}
 
 Node *
 sublink_plain_value(SubLink *link)
@@ -72,7 +81,8 @@ reads_row(Node *node, void *placeholder)
 				return true;
 			break;
 		default:
-			break;
+			if (is_old_or_new(node) || is_json_table_document(node))
+				return true;
 	}
 	return expression_tree_walker(node, reads_row, placeholder);
 }

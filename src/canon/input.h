@@ -14,12 +14,7 @@ extern bool is_input_leaf(Node *node);
 extern bool is_cast_of_leaf(Node *node);
 
 /* False for the nodes that a tree walker meets between expressions. */
-static inline bool
-is_value_expression(const Node *node)
-{
-	return !IsA(node, List) && !IsA(node, TargetEntry) && !IsA(node, CaseWhen) &&
-		   !IsA(node, NamedArgExpr) && !IsA(node, SortGroupClause) && !IsA(node, WindowClause);
-}
+extern bool is_value_expression(const Node *node);
 
 /* The x of `(SELECT x)`, or NULL. */
 extern Node *sublink_plain_value(SubLink *link);

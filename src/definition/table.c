@@ -343,8 +343,9 @@ definition_owner(const Definition *definition)
 void
 require_stale_role(const Definition *definition)
 {
-	if (!is_member_of_role(definition_owner(definition), get_role_oid(definition->for_role, false)))
+	if (!member_can_set_role(definition_owner(definition),
+							 get_role_oid(definition->for_role, false)))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("role \"%s\" must be a member of role \"%s\" to give it stale results",
+				errmsg("role \"%s\" must be able to SET ROLE \"%s\" to give it stale results",
 					   definition->owner, definition->for_role));
 }

@@ -70,7 +70,7 @@ extern bool definitions_changed_here(void);
 /* Invalid if no role has the name. */
 extern Oid definition_owner(const Definition *definition);
 
-/* Raises unless for_role exists, and the owner is still a member of it. */
+/* Raises unless for_role exists, and the owner can still SET ROLE to it. */
 extern void require_stale_role(const Definition *definition);
 
 #endif

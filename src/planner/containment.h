@@ -40,9 +40,10 @@ typedef struct Containment
 
 	/* When the rewritten query has grouping sets: their keys, as given and as translated. */
 	List *set_keys;
-	List *translated_set_keys;
+	List *translated_set_keys; /* what stands for each in the output */
+	List *set_key_values;	   /* how each is computed from a stored row */
 
-	Query *rewritten;		/* with an empty range table: the caller adds relation 1 */
+	Query *rewritten;		/* the caller puts relation 1 in front of its range table */
 	List *first_conditions; /* which must have these as its security quals */
 	const char *reason;		/* or why there is no such query */
 	Closeness closeness;

@@ -188,7 +188,7 @@ replace_level(Query *level, Query *needed, Search *search)
 	stored = part_relation(found->definition, list_length(matcher->parts));
 	if (found->first_conditions != NIL)
 		stored->securityQuals = list_make1(make_ands_explicit(found->first_conditions));
-	found->rewritten->rtable = list_make1(stored);
+	found->rewritten->rtable = lcons(stored, found->rewritten->rtable);
 	search->replaced = lappend(search->replaced, list_make2(level, found->rewritten));
 
 	match = palloc(sizeof(Match));

@@ -9,6 +9,11 @@
 #include "planner/rewrite.h"
 #include "planner/translate.h"
 
+/* In the rewritten query's range table. */
+#define GROUP_ENTRY 2
+
+static const char *const VOLATILE_KEY = "a volatile key has to be computed for each row";
+
 static List *
 translate_conditions(List *conditions, bool per_row, Translation *translation)
 {
@@ -44,14 +49,16 @@ static void
 add_target(Query *query, TargetEntry *target, Translation *translation)
 {
 	TargetEntry *copy = flatCopyTargetEntry(target);
+	bool in_group_entry = HAS_GROUP_ENTRIES && query->groupingSets != NIL;
 
-	translation->per_row = translation->only_equals = is_key_of(target, query->groupClause);
+	translation->per_row = translation->only_equals =
+		is_key_of(target, query->groupClause) && !in_group_entry;
 	copy->expr = (Expr *) translate_node((Node *) target->expr, translation);
 	copy->resno = (AttrNumber) (list_length(query->targetList) + 1);
 	query->targetList = lappend(query->targetList, copy);
 	if (translation->per_row && translation->containment->grain != GRAIN_ROW &&
-		contain_volatile_functions((Node *) target->expr))
-		cannot_contain(translation->containment, "a volatile key has to be computed for each row");
+		translation->containment->reason == NULL && contain_volatile_functions((Node *) copy->expr))
+		cannot_contain(translation->containment, VOLATILE_KEY);
 	translation->per_row = translation->only_equals = false;
 }
 
@@ -138,6 +145,22 @@ refers_outward(Node *node, int *depth)
 	return found;
 }
 
+/* Notes why, if translation has left a node that PostgreSQL would misread. */
+static bool
+is_malformed(Node *node, Containment *containment)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, is_malformed, containment, 0);
+	/* It counts levels, and the merged ones are gone. */
+	if (is_old_or_new(node))
+		cannot_contain(containment, "the query refers to OLD or NEW of a view");
+	else if (json_aggregate_call(node) != NULL && IsA(json_aggregate_call(node), Var))
+		cannot_contain(containment, "the definition has a JSON aggregate in another spelling");
+	return containment->reason != NULL || expression_tree_walker(node, is_malformed, containment);
+}
+
 static Query *
 rewrite(Containment *containment, bool sorts)
 {
@@ -175,14 +198,15 @@ rewrite(Containment *containment, bool sorts)
 	if (!containment->done[CLAUSE_GROUP] && scope->query->havingQual && !query->havingQual)
 		query->havingQual = makeBoolConst(true, false);
 
-	/* Without its entry for the keys, the planner would take HAVING to be about rows. */
-	if (HAS_GROUP_ENTRIES && query->groupingSets != NIL && having != NIL)
-		return cannot_contain(containment, "the query has HAVING over grouping sets");
+	/* Without it, the planner would take what holds for the rows to hold for nulled keys. */
+	if (query->groupingSets != NIL)
+		query_add_group_entry(query, containment->set_key_values);
 
 	translate_targets(query, scope->query->targetList, &translation);
 	query->limitCount = translate_node(query->limitCount, &translation);
 	query->limitOffset = translate_node(query->limitOffset, &translation);
-	if (containment->reason != NULL)
+	if (containment->reason != NULL ||
+		is_malformed((Node *) list_make2(query, containment->first_conditions), containment))
 		return NULL;
 	if (!sorts && containment->given->owners[CLAUSE_SORT] &&
 		!keeps_stored_order(query, containment))
@@ -226,8 +250,13 @@ translate_set_keys(Containment *containment, List *keys)
 			cannot_contain(
 				containment,
 				"each key of the query's grouping sets needs a column of its own in the definition");
+		if (containment->grain != GRAIN_ROW && contain_volatile_functions(key))
+			cannot_contain(containment, VOLATILE_KEY);
 		taken = bms_join(taken, columns);
-		containment->translated_set_keys = lappend(containment->translated_set_keys, key);
+		containment->set_key_values = lappend(containment->set_key_values, key);
+		containment->translated_set_keys = lappend(
+			containment->translated_set_keys,
+			group_entry_column(GROUP_ENTRY, foreach_current_index(cell) + 1, key, lfirst(cell)));
 	}
 }
 

@@ -1,6 +1,6 @@
 #include "postgres.h"
 
-#include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
@@ -9,8 +9,8 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
+#include "compat.h"
 #include "planner/rollup.h"
 
 /* Sums that never round. A float's does, so its groups cannot be added in another order. */
@@ -109,21 +109,19 @@ is_never_null(Node *node, Scope *scope)
 {
 	Var *var = (Var *) canon_resolve(node, &scope);
 	Source *source;
-	HeapTuple attribute;
+	Relation table;
 	bool not_null;
 
-	if (!IsA(var, Var) || var->varlevelsup > 0)
+	if (!IsA(var, Var) || var->varlevelsup > 0 || var->varattno <= 0)
 		return false;
 	source = scope->bindings[var->varno].source;
 	/* An inheritance child, unlike a partition, can drop the constraint. */
 	if (source == NULL || source->nullable || source->term->kind != TERM_RELATION ||
 		has_inheritance_children(source->rte))
 		return false;
-	attribute = SearchSysCacheAttNum(source->rte->relid, var->varattno);
-	if (!HeapTupleIsValid(attribute))
-		return false;
-	not_null = ((Form_pg_attribute) GETSTRUCT(attribute))->attnotnull;
-	ReleaseSysCache(attribute);
+	table = relation_open(source->rte->relid, NoLock);
+	not_null = column_has_no_nulls(table, var->varattno);
+	relation_close(table, NoLock);
 	return not_null;
 }
 
