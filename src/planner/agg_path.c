@@ -69,18 +69,6 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, L
 
 static const CustomPathMethods methods = {"VectorAgg", make_plan};
 
-List *
-columns_of_clauses(List *clauses, const Path *path)
-{
-	List *targets = make_tlist_from_pathtarget(path->pathtarget);
-	List *columns = NIL;
-	ListCell *cell;
-
-	foreach(cell, clauses)
-		columns = lappend_int(columns, get_sortgroupclause_tle(lfirst(cell), targets)->resno - 1);
-	return columns;
-}
-
 /* True if there is one that cannot be computed here. */
 static bool
 collect_aggregates(Node *node, List **aggregates)

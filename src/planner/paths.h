@@ -1,26 +1,10 @@
-/*
- * Letting PostgreSQL plan a statement in which entries are relations, with their true statistics.
- */
+/* Calling PostgreSQL's planner, and the hooks by which it is offered the cache's paths. */
 #ifndef CACHEMGR_PATHS_H
 #define CACHEMGR_PATHS_H
 
 #include "nodes/plannodes.h"
 
-#include "definition/analysis.h"
-#include "store/store.h"
-
-typedef struct PartStatistics
-{
-	const Analysis *definition;
-	const Entry *entry; /* NULL if there is none yet */
-	double rows;
-} PartStatistics;
-
-/* A relation with the query's columns, in the order in which they are stored. */
-extern RangeTblEntry *stored_relation(const char *name, const Query *query, const QueryKey *key);
-
-/* The relation that stands for part `number` of a statement. */
-extern RangeTblEntry *part_relation(const Analysis *definition, int number);
+#include "planner/part_path.h"
 
 /* A cursor option of our own: the plan is to read the heap even where a table is cached. */
 #define CURSOR_OPT_NO_CACHE 0x40000000

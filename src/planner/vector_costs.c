@@ -1,9 +1,7 @@
 #include "postgres.h"
 
 #include "access/transam.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type_d.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -12,9 +10,8 @@
 #include "utils/lsyscache.h"
 
 #include "common/settings.h"
-#include "compat.h"
 #include "planner/vector_costs.h"
-#include "vector/expression.h"
+#include "planner/vector_paths.h"
 
 /* Of cpu_tuple_cost: there is no page to pin, no visibility to check and no tuple to take apart. */
 #define STORED_ROW_SHARE 0.4
@@ -26,9 +23,6 @@
 
 /* A value that is passed by reference is compared, hashed or decompressed byte by byte. */
 #define BYTES_PER_STEP 4
-
-/* No other extension's flag is this high. */
-#define HANDS_ON_WINDOWS 0x40000000
 
 Cost
 kernel_cost(double rows, double steps)
@@ -203,101 +197,4 @@ has_vector_path(PlannerInfo *root, const RelOptInfo *rel)
 
 	return cheapest_vector_path(root, rel->pathlist, &cost) != NULL ||
 		   cheapest_vector_path(root, rel->partial_pathlist, &cost) != NULL;
-}
-
-CustomPath *
-vector_path_make(const CustomPathMethods *methods, RelOptInfo *rel, PathTarget *target,
-				 List *children)
-{
-	CustomPath *custom = makeNode(CustomPath);
-	ListCell *cell;
-
-	custom->path.pathtype = T_CustomScan;
-	custom->path.parent = rel;
-	custom->path.pathtarget = target;
-	custom->path.parallel_safe = rel->consider_parallel;
-	foreach(cell, children)
-	{
-		custom->path.parallel_safe &= ((Path *) lfirst(cell))->parallel_safe;
-		inherit_disabled(&custom->path, (Path *) lfirst(cell));
-	}
-	if (children != NIL)
-		custom->path.parallel_workers = ((Path *) linitial(children))->parallel_workers;
-	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION | HANDS_ON_WINDOWS;
-	custom->custom_paths = children;
-	custom->methods = methods;
-	return custom;
-}
-
-static bool
-may_vary(Node *node, void *unused)
-{
-	if (node != NULL && IsA(node, Query))
-		return ((Query *) node)->rowMarks != NIL ||
-			   query_tree_walker((Query *) node, may_vary, NULL, 0);
-	return node != NULL &&
-		   (calls_unrepeatable(node) || expression_tree_walker(node, may_vary, NULL));
-}
-
-static bool
-subplans_are_repeatable(PlannerInfo *root)
-{
-	ListCell *cell;
-
-	foreach(cell, root->glob->subroots)
-		if (lfirst(cell) != NULL && may_vary((Node *) ((PlannerInfo *) lfirst(cell))->parse, NULL))
-			return false;
-	return true;
-}
-
-CustomScan *
-vector_plan_make(PlannerInfo *root, const CustomScanMethods *methods, List *targets, List *children,
-				 List *more)
-{
-	CustomScan *scan = makeNode(CustomScan);
-	List *columns = NIL;
-	ListCell *child;
-	ListCell *cell;
-
-	foreach(child, children)
-		foreach(cell, ((Plan *) lfirst(child))->targetlist)
-			columns = lappend(columns, lfirst_node(TargetEntry, cell)->expr);
-	foreach(cell, list_concat(columns, more))
-		scan->custom_scan_tlist =
-			lappend(scan->custom_scan_tlist,
-					makeTargetEntry(copyObject(lfirst(cell)),
-									(AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
-	scan->scan.plan.targetlist = targets;
-	scan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	if (root->glob->subplans != NIL && subplans_are_repeatable(root))
-		scan->flags |= SUBPLANS_ARE_REPEATABLE;
-	scan->custom_plans = children;
-	scan->methods = methods;
-	return scan;
-}
-
-static bool
-is_volatile(Oid function, void *unused)
-{
-	return func_volatile(function) == PROVOLATILE_VOLATILE;
-}
-
-static bool
-has_second_volatile(Node *node, int *seen)
-{
-	return node != NULL && ((check_functions_in_node(node, is_volatile, NULL) && ++*seen > 1) ||
-							expression_tree_walker(node, has_second_volatile, seen));
-}
-
-/* Two volatile calls would no longer take turns, row by row. */
-bool
-may_vectorize(PlannerInfo *root)
-{
-	Query *query = root->parse;
-	int seen = 0;
-
-	return cachemgr.vectorize != VECTORIZE_OFF && query->commandType == CMD_SELECT &&
-		   root->rowMarks == NIL &&
-		   !has_second_volatile(
-			   (Node *) list_make3(query->targetList, query->jointree, query->havingQual), &seen);
 }

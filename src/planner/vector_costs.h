@@ -5,7 +5,6 @@
 #ifndef CACHEMGR_VECTOR_COSTS_H
 #define CACHEMGR_VECTOR_COSTS_H
 
-#include "nodes/extensible.h"
 #include "nodes/pathnodes.h"
 
 /* Of so many simple steps on each of so many rows. Nothing when vectorizing is forced. */
@@ -23,16 +22,5 @@ extern Cost stored_scan_cost(PlannerInfo *root, RelOptInfo *rel, double tuples, 
 /* The path whose windows cost least, with that cost; NULL if none has any. */
 extern Path *cheapest_vector_path(PlannerInfo *root, List *paths, Cost *least);
 extern bool has_vector_path(PlannerInfo *root, const RelOptInfo *rel);
-
-/* A path that can hand on windows, with no cost yet. */
-extern CustomPath *vector_path_make(const CustomPathMethods *methods, RelOptInfo *rel,
-									PathTarget *target, List *children);
-
-/* A CustomScan whose scan tuple is its children's columns and then `more`. */
-extern CustomScan *vector_plan_make(PlannerInfo *root, const CustomScanMethods *methods,
-									List *targets, List *children, List *more);
-
-/* Whether a query level's work may be done for many rows at a time. */
-extern bool may_vectorize(PlannerInfo *root);
 
 #endif

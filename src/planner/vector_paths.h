@@ -2,7 +2,11 @@
 #ifndef CACHEMGR_VECTOR_PATHS_H
 #define CACHEMGR_VECTOR_PATHS_H
 
+#include "nodes/extensible.h"
 #include "nodes/pathnodes.h"
+
+/* No other extension's flag is this high. */
+#define HANDS_ON_WINDOWS 0x40000000
 
 /* `options` are the statement's cursor options. */
 extern void add_table_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte, int options);
@@ -20,5 +24,16 @@ extern void add_vector_top_paths(PlannerInfo *root, RelOptInfo *input, RelOptInf
 
 /* Where the targets that SortGroupClauses refer to are among a path's columns, from 0. */
 extern List *columns_of_clauses(List *clauses, const Path *path);
+
+/* A path that can hand on windows, with no cost yet. */
+extern CustomPath *vector_path_make(const CustomPathMethods *methods, RelOptInfo *rel,
+									PathTarget *target, List *children);
+
+/* A CustomScan whose scan tuple is its children's columns and then `more`. */
+extern CustomScan *vector_plan_make(PlannerInfo *root, const CustomScanMethods *methods,
+									List *targets, List *children, List *more);
+
+/* Whether a query level's work may be done for many rows at a time. */
+extern bool may_vectorize(PlannerInfo *root);
 
 #endif

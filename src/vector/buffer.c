@@ -5,9 +5,6 @@
 
 #include "vector/buffer.h"
 
-/* Of values as they would be detoasted. */
-#define FULL_WINDOW_BYTES (4 * 1024 * 1024)
-
 static void
 load(ColumnSource *source, int column, const Rows *rows, Vector *out)
 {

@@ -7,6 +7,9 @@
 #define WINDOW_ROWS STREAM_SPAN
 #define WINDOW_WORDS (WINDOW_ROWS / 64)
 
+/* A window that is put together row by row ends at this many bytes of detoasted values. */
+#define FULL_WINDOW_BYTES (4 * 1024 * 1024)
+
 typedef struct Rows
 {
 	int count;

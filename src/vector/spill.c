@@ -19,7 +19,6 @@
 
 /* A window takes slices until the next might not fit. */
 #define MAX_SLICE_ROWS (WINDOW_ROWS / 8)
-#define FULL_WINDOW_BYTES (4 * 1024 * 1024)
 
 /* Any other tag is the display scale of a scaled numeric. */
 #define TAG_NULL (-2)
