@@ -6,6 +6,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_clause.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 
@@ -178,8 +179,7 @@ convert_grouping(Canon *canon, Scope *scope)
 bool
 is_key_of(const TargetEntry *target, List *clauses)
 {
-	return target->ressortgroupref != 0 &&
-		   get_sortgroupref_clause_noerr(target->ressortgroupref, clauses) != NULL;
+	return targetIsInSortList((TargetEntry *) target, InvalidOid, clauses);
 }
 
 bool

@@ -39,7 +39,7 @@ expression_behind(Scope **level, int varno, AttrNumber attno)
 }
 
 static bool
-has_grouping_sets(const Scope *scope)
+owns_grouping_sets(const Scope *scope)
 {
 	return scope->block->grouping_keys != NIL && scope == scope->block->owners[CLAUSE_GROUP];
 }
@@ -51,7 +51,7 @@ canon_resolve(Node *expression, Scope **scope)
 	{
 		Var *var = (Var *) expression;
 		Scope *level = canon_level(*scope, var->varlevelsup);
-		Node *behind = level && !has_grouping_sets(level)
+		Node *behind = level && !owns_grouping_sets(level)
 						   ? expression_behind(&level, var->varno, var->varattno)
 						   : NULL;
 
@@ -69,7 +69,7 @@ mark_grouping_key(Canon *canon, Term *term, Node *node, Scope *scope)
 {
 	ListCell *cell;
 
-	if (!has_grouping_sets(scope))
+	if (!owns_grouping_sets(scope))
 		return term;
 	foreach(cell, scope->block->grouping_keys)
 	{
@@ -94,7 +94,7 @@ column_of(Canon *canon, Source *source, AttrNumber attno, Oid type)
 static bool
 is_column(const Term *term, const Source *source, AttrNumber attno)
 {
-	return term->source == source && term->label[0] == attno;
+	return term->source == source && column_number(term) == attno;
 }
 
 static List *
@@ -124,7 +124,7 @@ source_column(Canon *canon, Source *source, AttrNumber attno, Oid type)
 	{
 		Term *member = lfirst(cell);
 
-		term_add(term, column_of(canon, member->source, (AttrNumber) member->label[0], type));
+		term_add(term, column_of(canon, member->source, column_number(member), type));
 	}
 	return term;
 }
@@ -190,7 +190,7 @@ convert_column(Canon *canon, Var *var, Scope *scope)
 	else
 		return refuse(canon, "it refers to a column that no longer exists");
 
-	if (likely(!has_grouping_sets(level)))
+	if (likely(!owns_grouping_sets(level)))
 		return term;
 	at_own_level = *var;
 	at_own_level.varlevelsup = 0;
@@ -242,16 +242,17 @@ makes_identical(QueryBlock *block, Term *condition)
 	Oid compared;
 
 	if (condition->kind != TERM_OPERATOR || !condition->unordered ||
-		!is_built_in(condition->label[0]))
+		!is_built_in(comparison_operator(condition)))
 		return false;
 	left = own_column(block, term_arg(condition, 0));
 	right = own_column(block, term_arg(condition, 1));
-	if (left == NULL || right == NULL || left->label[1] != right->label[1])
+	if (left == NULL || right == NULL || column_type(left) != column_type(right))
 		return false;
-	compared = term_arg(condition, 0) == left ? left->label[1] : term_arg(condition, 0)->label[0];
-	return equal_means_identical(left->label[1], condition->label[1]) &&
-		   equal_means_identical(compared, condition->label[1]) &&
-		   op_mergejoinable(condition->label[0], compared);
+	compared =
+		term_arg(condition, 0) == left ? column_type(left) : cast_type(term_arg(condition, 0));
+	return equal_means_identical(column_type(left), comparison_collation(condition)) &&
+		   equal_means_identical(compared, comparison_collation(condition)) &&
+		   op_mergejoinable(comparison_operator(condition), compared);
 }
 
 /* After `a.id = b.id`, it does not matter which of the two the rest of the block mentions. */
@@ -272,7 +273,7 @@ find_equal_columns(Canon *canon, QueryBlock *block)
 		for (int side = 0; side < 2; side++)
 		{
 			Term *column = own_column(block, term_arg(condition, side));
-			List *class = class_of(column->source, (AttrNumber) column->label[0]);
+			List *class = class_of(column->source, column_number(column));
 
 			block->equal_columns = list_delete_ptr(block->equal_columns, class);
 			block->equal_columns = list_delete_ptr(block->equal_columns, merged);
@@ -287,8 +288,8 @@ find_equal_columns(Canon *canon, QueryBlock *block)
 	{
 		Term *member = linitial((List *) lfirst(cell));
 
-		term_add(where, source_column(canon, member->source, (AttrNumber) member->label[0],
-									  member->label[1]));
+		term_add(where,
+				 source_column(canon, member->source, column_number(member), column_type(member)));
 	}
 }
 
@@ -303,8 +304,8 @@ is_equated_in(QueryBlock *block, Term *condition, QueryBlock *owner)
 	{
 		Term *column = own_column(owner, term_arg(condition, side));
 
-		classes[side] = class_of(list_nth(block->sources, column->source->number),
-								 (AttrNumber) column->label[0]);
+		classes[side] =
+			class_of(list_nth(block->sources, column->source->number), column_number(column));
 	}
 	return classes[0] != NIL && classes[0] == classes[1];
 }

@@ -27,10 +27,11 @@ typedef struct Operator
 	Oid oid;
 	Oid function;
 	Oid commutator;
-	Oid negator;
 	Oid estimator;
 	bool integer;
 } Operator;
+
+static Term *convert_condition(Canon *canon, Node *node, Scope *scope, bool negate);
 
 static Oid
 as_bigint_comparison(const char *name)
@@ -60,7 +61,7 @@ look_up(Oid oid)
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for operator %u", oid);
 	row = (Form_pg_operator) GETSTRUCT(tuple);
-	found = (Operator){oid, row->oprcode, row->oprcom, row->oprnegate, row->oprrest};
+	found = (Operator){oid, row->oprcode, row->oprcom, row->oprrest};
 	if (is_built_in(oid) && is_integer_type(row->oprleft) && is_integer_type(row->oprright))
 		widened = as_bigint_comparison(NameStr(row->oprname));
 	ReleaseSysCache(tuple);
@@ -313,7 +314,7 @@ condition_term(Canon *canon, Node *node, Scope *scope, bool negate, bool whole)
 	return term;
 }
 
-Term *
+static Term *
 convert_condition(Canon *canon, Node *node, Scope *scope, bool negate)
 {
 	node = canon_resolve(node, &scope);

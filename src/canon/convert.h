@@ -7,7 +7,7 @@
 
 #include "canon/canon.h"
 
-/* canon.c */
+/* term.c */
 extern Term *term_make(Canon *canon, int kind, const uint32 *label, int nlabel);
 #define TERM(canon, kind, ...) \
 	term_make(canon, kind, (const uint32[]){__VA_ARGS__}, lengthof(((const uint32[]){__VA_ARGS__})))
@@ -16,7 +16,7 @@ extern Term *term_text(Canon *canon, const char *text);
 extern Term *term_names(Canon *canon, List *names);
 extern Term *term_oids(Canon *canon, List *oids);
 
-/* Notes the reason, and returns a term that equals nothing. */
+/* canon.c. Notes the reason, and returns a term that equals nothing. */
 extern Term *refuse(Canon *canon, const char *format, ...) pg_attribute_printf(2, 3);
 extern bool over_limit(Canon *canon);
 
@@ -37,7 +37,6 @@ extern Term *mark_grouping_key(Canon *canon, Term *term, Node *node, Scope *scop
 extern void find_equal_columns(Canon *canon, QueryBlock *block);
 
 /* condition.c */
-extern Term *convert_condition(Canon *canon, Node *node, Scope *scope, bool negate);
 extern Term *convert_logic(Canon *canon, Node *node, Scope *scope);
 extern Term *convert_operator(Canon *canon, OpExpr *call, Scope *scope);
 extern void add_conditions(Canon *canon, Term *conjunction, Node *quals, Scope *scope);
@@ -59,6 +58,10 @@ extern void convert_from(Canon *canon, Scope *scope);
 
 /* The level for a view, subquery or CTE whose select list can stand in for its columns, or NULL. */
 extern Scope *mergeable_level(Scope *scope, RangeTblEntry *rte);
+
+/* relations.c */
+extern const char *family_refusal(Canon *canon, const RangeTblEntry *rte);
+extern void note_virtual_columns(Canon *canon, Oid relation);
 
 /* functions.c */
 extern void note_function(Canon *canon, Oid oid, Oid result, bool record_known);

@@ -21,8 +21,7 @@ row_limit_of(const QueryBlock *block)
 	if (block->owners[CLAUSE_GROUP] && !block->clauses[CLAUSE_GROUP]->args &&
 		!block->owners[CLAUSE_SETS])
 		return 1;
-	/* The label says WITH TIES. */
-	if (block->owners[CLAUSE_LIMIT] && !limit->label[0] && term_arg(limit, 0)->input)
+	if (block->owners[CLAUSE_LIMIT] && !limit_has_ties(limit) && term_arg(limit, 0)->input)
 	{
 		const Const *count = term_arg(limit, 0)->input->constant;
 

@@ -310,7 +310,7 @@ outline_gates(const QueryBlock *definition, Hashes *gates)
 	{
 		Term *condition = lfirst(cell);
 		Term *compared = compared_column(condition);
-		AttrNumber column = compared ? (AttrNumber) compared->label[0] : 0;
+		AttrNumber column = compared ? column_number(compared) : 0;
 		int64 value = 0;
 		Gate kind;
 

@@ -44,11 +44,9 @@ compared_column(const Term *condition)
 static bool
 is_fixed_equality(const Term *condition)
 {
-	const Input *input = condition->kind == TERM_ANY ? term_arg(condition, 1)->input : NULL;
+	const Input *input = comparison_is_any(condition) ? term_arg(condition, 1)->input : NULL;
 
-	/* The label says ANY rather than ALL. */
-	return input != NULL && input->constant != NULL && input->form == INPUT_SET_OF_ONE &&
-		   condition->label[2];
+	return input != NULL && input->constant != NULL && input->form == INPUT_SET_OF_ONE;
 }
 
 void

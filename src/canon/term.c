@@ -2,8 +2,62 @@
 
 #include "miscadmin.h"
 
-#include "canon/term.h"
+#include "canon/convert.h"
 #include "common/hash.h"
+
+Term *
+term_make(Canon *canon, int kind, const uint32 *label, int nlabel)
+{
+	Term *term = palloc(sizeof(Term) + nlabel * sizeof(uint32));
+
+	*term = (Term){.kind = kind, .nlabel = nlabel};
+	for (int i = 0; i < nlabel; i++)
+		term->label[i] = label[i];
+	canon->terms++;
+	return term;
+}
+
+Term *
+term_list(Canon *canon, int kind, bool unordered)
+{
+	Term *term = term_make(canon, kind, NULL, 0);
+
+	term->unordered = unordered;
+	return term;
+}
+
+Term *
+term_text(Canon *canon, const char *text)
+{
+	Size size = text ? strlen(text) + 1 : 0;
+	uint32 *words = palloc0(size + sizeof(uint32));
+
+	if (text != NULL)
+		memcpy(words, text, size);
+	return term_make(canon, TERM_TEXT, words, (int) ((size + 3) / sizeof(uint32)));
+}
+
+Term *
+term_names(Canon *canon, List *names)
+{
+	Term *term = term_list(canon, TERM_LIST, false);
+	ListCell *cell;
+
+	foreach(cell, names)
+		term_add(term, term_text(canon, lfirst(cell) ? strVal(lfirst(cell)) : NULL));
+	return term;
+}
+
+/* Takes a list of integers too. */
+Term *
+term_oids(Canon *canon, List *oids)
+{
+	uint32 *words = palloc(list_length(oids) * sizeof(uint32));
+
+	for (int i = 0; i < list_length(oids); i++)
+		words[i] = list_nth_cell(oids, i)->oid_value;
+	return term_make(canon, TERM_LIST, words, list_length(oids));
+}
 
 Term *
 term_add(Term *parent, Term *child)

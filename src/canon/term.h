@@ -169,6 +169,52 @@ term_arg(const Term *term, int index)
 	return list_nth(term->args, index);
 }
 
+/* What labels say. */
+
+static inline AttrNumber
+column_number(const Term *column)
+{
+	return (AttrNumber) column->label[0];
+}
+
+static inline Oid
+column_type(const Term *column)
+{
+	return column->label[1];
+}
+
+/* Of TERM_OPERATOR and TERM_ANY. */
+static inline Oid
+comparison_operator(const Term *comparison)
+{
+	return comparison->label[0];
+}
+
+static inline Oid
+comparison_collation(const Term *comparison)
+{
+	return comparison->label[1];
+}
+
+/* Rather than ALL. */
+static inline bool
+comparison_is_any(const Term *comparison)
+{
+	return comparison->kind == TERM_ANY && comparison->label[2];
+}
+
+static inline Oid
+cast_type(const Term *cast)
+{
+	return cast->label[0];
+}
+
+static inline bool
+limit_has_ties(const Term *limit)
+{
+	return limit->label[0];
+}
+
 /* Computes the hashes from the sources' present colors, and sorts what is unordered. */
 extern void term_normalize(Term *term);
 

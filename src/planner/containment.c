@@ -150,8 +150,7 @@ is_limit_within(const Containment *containment)
 			Term *term = term_arg(limits[side], part);
 			Const *constant = term->input ? term->input->constant : NULL;
 
-			/* The label says WITH TIES. */
-			if (limits[side]->label[0] || constant == NULL || constant->constisnull ||
+			if (limit_has_ties(limits[side]) || constant == NULL || constant->constisnull ||
 				(values[side][part] = DatumGetInt64(constant->constvalue)) < 0)
 				return false;
 		}
