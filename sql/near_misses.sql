@@ -16,9 +16,7 @@ CREATE TABLE u AS SELECT nullif(i, 9) AS k, i % 3 AS v FROM generate_series(5, 2
 CREATE TABLE twin AS SELECT k, v + 1 AS v FROM u;
 CREATE TABLE heir () INHERITS (twin);
 INSERT INTO heir VALUES (1, 1);
-CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-CREATE TABLE word AS SELECT s COLLATE any_case FROM t;
-ANALYZE t, u, twin, heir, word;
+ANALYZE t, u, twin, heir;
 
 CREATE FUNCTION attempt(definition text, query text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
@@ -89,7 +87,6 @@ INSERT INTO pairs (what, definition, query) VALUES
     ('scale of a grouped numeric', 'SELECT n, count(*) FROM t GROUP BY n', 'SELECT n::text, count(*) FROM t GROUP BY n::text'),
     ('spelling of a grouped interval', 'SELECT span, count(*) FROM t GROUP BY span',
      $$SELECT count(*) FROM t WHERE extract(day FROM span) = 1$$),
-    ('case of a grouped word', 'SELECT s, count(*) FROM word GROUP BY s', $$SELECT count(*) FROM word WHERE s = 'b' COLLATE "C"$$),
     ('float sum in another order', 'SELECT f FROM t ORDER BY f', 'SELECT sum(f) FROM t'),
     ('floats regrouped', 'SELECT (f + 0.1) + 0.2 FROM t', 'SELECT f + (0.1::float8 + 0.2) FROM t'),
     ('integers regrouped', 'SELECT k + (id - id) + 2147483600 FROM t', 'SELECT (k + 2147483600 + id) - id FROM t'),

@@ -1,6 +1,6 @@
 -- A batch's bounds are of no use in a collation that only the query gives the column.
 \i sql/helpers/compare.sql
-CREATE COLLATION english (provider = icu, locale = 'en');
+CREATE COLLATION english FROM "en-x-icu";
 
 CREATE TABLE t AS SELECT (ARRAY['B', 'a', 'c'])[g % 3 + 1] AS name FROM generate_series(1, 30000) g;
 ANALYZE t;

@@ -181,6 +181,20 @@ since 17, 'JSON queries over a part' => sub {
 	comes_out('hit', q{SELECT count(*) FROM t WHERE JSON_EXISTS(to_jsonb(k), '$ ? (@ > 1)' FALSE ON ERROR)});
 };
 
+since 17, 'SQL/JSON over a cached table' => sub {
+	vectorize('t');
+	comes_out('hit', "SELECT $_ FROM t WHERE id < 99 AND j::text IS JSON GROUP BY k ORDER BY k")
+	  for 'JSON_ARRAYAGG(k RETURNING text)', q{max(JSON_OBJECT('j': j RETURNING text))},
+	  q{sum(JSON_VALUE(to_jsonb(j), '$ ? (@ > $k)' PASSING k AS k RETURNING int DEFAULT -1 ON EMPTY))},
+	  q{count(CASE j WHEN 1 THEN JSON_ARRAY(k RETURNING text) END)};
+};
+
+since 17, 'MERGE through a view' => sub {
+	$client->query('CREATE TABLE stock AS SELECT 1 AS id, 1 AS n; CREATE VIEW shelf AS TABLE stock');
+	follows('MERGE INTO shelf USING (SELECT 2) s(id) ON shelf.id = s.id
+		WHEN NOT MATCHED BY SOURCE THEN UPDATE SET n = 0 RETURNING merge_action()', 'SELECT n FROM stock');
+};
+
 since 17, 'a JSON path reads time zone abbreviations' => sub {
 	follows("SET timezone_abbreviations = 'India'",
 		q{SELECT jsonb_path_query_first(j, '$.t.datetime("YYYY-MM-DD HH24:MI TZ")') FROM docs});
@@ -210,10 +224,17 @@ since 17, 'the built-in collation provider' => sub {
 	  for "w > 'Z'", "w ILIKE 'é'", "w ILIKE 'k%'", "w ILIKE 'i_'", "lower(w) = 'é'";
 };
 
-since 18, 'patterns under a nondeterministic collation' => sub {
+since 15, 'a nondeterministic collation' => sub {
+	plan skip_all => 'it needs ICU' if !$client->query("SELECT 1 FROM pg_collation WHERE collname = 'en-x-icu'");
 	$client->query(
 		q{CREATE COLLATION caseless (provider = icu, locale = 'en-u-ks-level2', deterministic = false);
-		CREATE TABLE names AS SELECT w COLLATE caseless FROM generate_series(1, 500), unnest('{Ab,AB,Ac}'::text[]) w});
+		CREATE TABLE names AS SELECT w COLLATE caseless FROM generate_series(1, 500), unnest('{Ab,AB,Ac}'::text[]) w;
+		ANALYZE names; SET seq_page_cost = 1000});
+	define('SELECT w, count(*) FROM names GROUP BY w');
+	comes_out('hit', 'SELECT count(*) FROM names');
+	comes_out('plain', q{SELECT count(*) FROM names WHERE w = 'AB' COLLATE "C"});
+
+	return if $version < 18;
 	vectorize('names');
 	comes_out('hit', "SELECT count(*) FROM names WHERE $_")
 	  for "w LIKE 'ab%'", "w LIKE 'ab'", "strpos(w, 'b') = 2", "replace(w, 'a', '') = 'b'";
@@ -227,6 +248,30 @@ since 18, 'NOT NULL that is NOT VALID' => sub {
 	comes_out('plain', "SELECT $_(v) FROM gaps") for qw(avg count);
 	$client->query('DELETE FROM gaps WHERE v IS NULL; ALTER TABLE gaps VALIDATE CONSTRAINT filled');
 	is($client->probe_twice('SELECT avg(v) FROM gaps'), 'miss hit', 'once it is valid');
+};
+
+since 18, 'relations that a plan drops' => sub {
+	$client->query(
+		'CREATE TABLE keyed (id int PRIMARY KEY, n int); INSERT INTO keyed VALUES (1, 1), (2, 2);
+		CREATE TABLE split (k int, n int) PARTITION BY LIST (k);
+		CREATE TABLE one PARTITION OF split FOR VALUES IN (1);
+		CREATE TABLE two PARTITION OF split FOR VALUES IN (2);
+		INSERT INTO split TABLE keyed');
+	follows('UPDATE keyed SET n = n + 1', 'SELECT sum(a.n * b.n) FROM keyed a JOIN keyed b USING (id)');
+
+	define('SELECT sum(n) FROM split WHERE k = $1');
+	$client->query(
+		'SET plan_cache_mode = force_generic_plan; PREPARE total AS SELECT sum(n) FROM split WHERE k = $1');
+	for my $change ('UPDATE two SET n = 5', 'TRUNCATE two')
+	{
+		$client->query("EXECUTE total($_)") for 1, 2, 1;
+		my $hits = $client->statistic('hits');
+		my $before = $client->query('EXECUTE total(2)');
+		$client->query('EXECUTE total(2)');
+		cmp_ok($client->statistic('hits'), '>', $hits, 'a generic plan that prunes hits');
+		$client->query($change);
+		isnt($client->query('EXECUTE total(2)'), $before, $change);
+	}
 };
 
 since 18, 'virtual columns' => sub {

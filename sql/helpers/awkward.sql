@@ -13,9 +13,13 @@ CREATE TYPE mood AS ENUM ('sad', 'glad');
 ALTER TYPE mood ADD VALUE 'calm' BEFORE 'glad';
 CREATE DOMAIN amount AS numeric CHECK (VALUE <> 424242);
 CREATE DOMAIN tally AS int;
-CREATE COLLATION english (provider = icu, locale = 'en');
-CREATE COLLATION turkish (provider = icu, locale = 'tr');
+CREATE COLLATION english FROM "en-x-icu";
+CREATE COLLATION turkish FROM "tr-x-icu";
+\if :has_icu
 CREATE COLLATION caseless (provider = icu, locale = 'en-u-ks-level2', deterministic = false);
+\else
+CREATE COLLATION caseless FROM english;
+\endif
 
 -- Each part of 300 rows has its own character: 0 is constant, 1 has runs, 2 ascends, 3 is small
 -- and has NULLs, 4 is wide, 5 is all NULL, 6 has the milder edges and 7 the limits of each type.

@@ -4,6 +4,15 @@ CREATE EXTENSION cachemgr;
 CREATE SCHEMA helper;
 GRANT USAGE ON SCHEMA helper TO PUBLIC;
 
+-- Without ICU, tests still get collations other than the default, though these sort by code point.
+SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'en-x-icu') AS has_icu \gset
+\if :has_icu
+\else
+CREATE COLLATION pg_catalog."en-x-icu" (locale = 'C.utf8');
+CREATE COLLATION pg_catalog."tr-x-icu" (locale = 'C.utf8');
+CREATE COLLATION pg_catalog."und-x-icu" (locale = 'C.utf8');
+\endif
+
 -- A query's rows as text, in the order in which they came, or its error.
 CREATE FUNCTION helper.rows_of(query text) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
