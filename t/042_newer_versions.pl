@@ -302,7 +302,13 @@ since 18, 'keys behind a group entry' => sub {
 	  for 'WHERE k = 1 GROUP BY ROLLUP (k, j) ORDER BY k DESC, j DESC',
 	  'WHERE k = j GROUP BY GROUPING SETS ((k, j), (k)) ORDER BY k, j DESC',
 	  'GROUP BY CUBE (k, j) HAVING k IS NULL ORDER BY k, j',
+	  'GROUP BY k, ROLLUP (j) HAVING k = 1 ORDER BY rank() OVER (ORDER BY j DESC)',
 	  'GROUP BY ROLLUP (k, j) HAVING (SELECT j) IS NULL ORDER BY GROUPING(k), k';
+	comes_out('hit', $_)
+	  for 'SELECT count(*) FROM t GROUP BY GROUPING SETS ((), ()) HAVING count(*) > 0',
+	  'SELECT k + 1, (k + 1) * 2, sum(1) > 0 FROM (SELECT k, count(*) FROM t GROUP BY ROLLUP (k)) s GROUP BY 1 ORDER BY 1';
+	like($client->query('EXPLAIN VERBOSE SELECT k % 2, count(*) FROM t GROUP BY ROLLUP (1, j) ORDER BY 1'),
+		qr/CacheScan/, 'the new group entry can be explained');
 };
 
 since 18, 'OLD and NEW in RETURNING' => sub {

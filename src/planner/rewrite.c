@@ -199,7 +199,7 @@ rewrite(Containment *containment, bool sorts)
 		query->havingQual = makeBoolConst(true, false);
 
 	/* Without it, the planner would take what holds for the rows to hold for nulled keys. */
-	if (query->groupingSets != NIL)
+	if (containment->set_key_values != NIL)
 		query_add_group_entry(query, containment->set_key_values);
 
 	translate_targets(query, scope->query->targetList, &translation);
