@@ -26,7 +26,7 @@ FROM unnest(ARRAY[
 CREATE FUNCTION size_of(s text) RETURNS int LANGUAGE sql STABLE RETURN pg_column_size(s);
 SELECT max(size_of(s)) < 9000 AS is_compressed FROM t;
 ALTER FUNCTION size_of SET search_path = '';
-SELECT probe('SELECT max(size_of(s)) FROM t');
+SELECT nodes('SELECT max(size_of(s)) FROM t');
 
 -- An aggregate in C may ask anything of the node that calls it.
 CREATE AGGREGATE average(numeric) (sfunc = numeric_avg_accum, stype = internal, finalfunc = numeric_avg);
