@@ -47,7 +47,8 @@ LEFT_OVER = {"bytes in memory": "SELECT memory_bytes FROM cachemgr_stats",
 MUST_HAPPEN = ["comparisons", "hits", "fills", "invalidations", "evictions", "serial cached scans",
                "parallel cached scans", "entries in memory with hits", "entries on disk with hits",
                "automatic entries with hits", "background workers", "leave_cursor", "hang_up",
-               "write", "write_in_two_phases", "change_schema", "manage", "cancels", "terminations"]
+               "write", "write_in_two_phases", "change_schema", "make_table", "manage", "cancels",
+               "terminations"]
 
 
 class Soak:

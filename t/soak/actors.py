@@ -204,6 +204,10 @@ def change_schema(actor: Actor) -> None:
     actor.run(actor.random.choice(workload.SCHEMA_CHANGES).format(digit=actor.random.randrange(10)))
 
 
+def make_table(actor: Actor) -> None:
+    actor.run(actor.random.choice(workload.NEW_TABLES).format(digit=actor.random.randrange(10)))
+
+
 def manage(actor: Actor) -> None:
     """Each is one transaction, after which all definitions exist."""
     query, value = actor.choose(workload.RESULTS)
@@ -250,12 +254,14 @@ def watch(actor: Actor) -> None:
 def cast(target: Target, seed: int) -> list[Actor]:
     reading: Weights = {compare: 20, repeat: 8, time_out: 2, leave_cursor: 1, look_at_plan: 1}
     writing: Weights = {write: 1, write_in_two_phases: 0.3, rest: 4}
+    # The writer reads enough for its caches to be full early in the run.
     return [
         Actor(target, "reader 1", seed, reading),
         Actor(target, "reader 2", seed, reading),
-        Actor(target, "writer", seed, {**writing, compare: 1}),
+        Actor(target, "writer", seed, {**writing, compare: 5, repeat: 3}),
         Actor(target, "manager", seed, {manage: 1, change_schema: 0.3, rest: 6}),
         Actor(target, "mortal 1", seed, {**reading, leave_cursor: 6, hang_up: 2}, is_mortal=True),
-        Actor(target, "mortal 2", seed, {**reading, **writing, manage: 0.5}, is_mortal=True),
+        Actor(target, "mortal 2", seed, {**reading, **writing, manage: 0.5, make_table: 0.3},
+              is_mortal=True),
         Actor(target, "watcher", seed, {interrupt: 1, watch: 0.3, rest: 2}),
     ]

@@ -75,17 +75,20 @@ WRITES = [
 ]
 SCHEMA_CHANGES = [
     "ALTER TABLE orders SET (fillfactor = 9{digit})",
-    "ALTER TABLE customers ALTER region TYPE varchar(2{digit});"
-    " ALTER TABLE customers ALTER region TYPE text",
     "ALTER TABLE customers RENAME TO clients; ALTER TABLE clients RENAME TO customers",
     "CREATE INDEX passing ON events (kind); DROP INDEX passing",
     "ALTER TABLE events DETACH PARTITION events_high;"
     " ALTER TABLE events ATTACH PARTITION events_high FOR VALUES FROM (4) TO (8)",
     "TRUNCATE visits; INSERT INTO visits SELECT id, id + {digit} FROM generate_series(0, 4999) id",
     "UPDATE documents SET body = noise(id + {digit}, 1000) WHERE id % 1000 = {digit}",
+    "GRANT SELECT ON orders TO PUBLIC",
+    "VACUUM ANALYZE orders",
+]
+# After each of these PostgreSQL itself keeps up to a kilobyte, so long-lived backends run none.
+NEW_TABLES = [
+    "ALTER TABLE customers ALTER region TYPE varchar(2{digit});"
+    " ALTER TABLE customers ALTER region TYPE text",
     "CREATE TABLE brief AS SELECT * FROM customers; SELECT cache_table('brief');"
     " SELECT cache_query('SELECT count(*) FROM brief'); DROP TABLE brief",
-    "GRANT SELECT ON orders TO PUBLIC",
     "VACUUM FULL customers",
-    "VACUUM ANALYZE orders",
 ]
