@@ -74,7 +74,9 @@ plan_matched(Statement *statement, Query *query, const char *text, int options,
 
 	/* If the planner waited for a child's DDL, planning again would find other children. */
 	stub = stub_make(statement, query, options, plain);
-	return plain != NULL && !statement_is_current(statement) ? plain : stub;
+	if (plain != NULL && validity_invalidated_since(&statement->catalog, statement->made))
+		return plain;
+	return stub;
 }
 
 static pg_noinline PlannedStmt *
