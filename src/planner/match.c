@@ -186,8 +186,7 @@ replace_level(Query *level, Query *needed, Search *search)
 	if (found == NULL || (search->under_grouping_sets && repeats_a_column(found->rewritten)))
 		return false;
 	stored = part_relation(found->definition, list_length(matcher->parts));
-	if (found->first_conditions != NIL)
-		stored->securityQuals = list_make1(make_ands_explicit(found->first_conditions));
+	stored->securityQuals = found->first_conditions;
 	found->rewritten->rtable = lcons(stored, found->rewritten->rtable);
 	search->replaced = lappend(search->replaced, list_make2(level, found->rewritten));
 

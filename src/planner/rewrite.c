@@ -2,6 +2,7 @@
 
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
 
@@ -37,6 +38,46 @@ translate_conditions(List *conditions, bool per_row, Translation *translation)
 		translated = lappend(translated, condition->negated ? make_notclause(test) : test);
 	}
 	return translated;
+}
+
+static Bitmapset *
+add_sources(const Term *term, const QueryBlock *block, Bitmapset *sources)
+{
+	ListCell *cell;
+
+	if (term->kind == TERM_COLUMN && term->source->block == block)
+		return bms_add_member(sources, term->source->number);
+	foreach(cell, term->args)
+		/* Any one of them would do. */
+		if (term->kind != TERM_EQUAL_COLUMNS || foreach_current_index(cell) == 0)
+			sources = add_sources(lfirst(cell), block, sources);
+	return sources;
+}
+
+/*
+ * Every plan tests a table's conditions before those of its join, which may be safe only then.
+ * Returns lists of the tests, in the order in which they must run.
+ */
+static List *
+in_join_order(List *conditions, List *tests, const QueryBlock *block)
+{
+	int count = list_length(block->sources);
+	List **by_sources = palloc0((count + 1) * sizeof(List *));
+	List *stages = NIL;
+
+	for (int i = 0; i < list_length(tests); i++)
+	{
+		int sources = Max(bms_num_members(add_sources(list_nth(conditions, i), block, NULL)), 1);
+
+		by_sources[Min(sources, count)] =
+			lappend(by_sources[Min(sources, count)], list_nth(tests, i));
+	}
+	for (int sources = 0; sources <= count; sources++)
+		if (stages != NIL && !contain_leaked_vars((Node *) by_sources[sources]))
+			llast(stages) = list_concat(llast(stages), by_sources[sources]);
+		else if (by_sources[sources] != NIL)
+			stages = lappend(stages, by_sources[sources]);
+	return stages;
 }
 
 static Node *
@@ -170,6 +211,8 @@ rewrite(Containment *containment, bool sorts)
 	RangeTblRef *stored = makeNode(RangeTblRef);
 	List *where = translate_conditions(containment->where, true, &translation);
 	List *having = translate_conditions(containment->having, false, &translation);
+	List *stages = in_join_order(containment->where, where, containment->given);
+	ListCell *cell;
 
 	*query = *scope->query;
 	if (containment->given->owners[CLAUSE_GROUP] == scope && containment->given->groups_by_distinct)
@@ -180,17 +223,18 @@ rewrite(Containment *containment, bool sorts)
 	drop_what_is_done(query, containment->done);
 	if (!sorts)
 		query->sortClause = NIL;
-	if (containment->done[CLAUSE_GROUP] && containment->reason == NULL)
-	{
-		/*
-		 * WHERE must still come before whatever looks at a group: it may be what makes that safe.
-		 */
-		if (refers_outward((Node *) where, &(int){0}))
-			return cannot_contain(containment,
-								  "a grouped subquery's filter refers to an outer query");
-		containment->first_conditions = where;
-		where = having;
-	}
+	/* WHERE must still come before whatever looks at a group. */
+	if (containment->done[CLAUSE_GROUP])
+		stages = lappend(stages, having);
+	where = stages != NIL ? llast(stages) : NIL;
+	containment->first_conditions = NIL;
+	foreach(cell, list_delete_last(stages))
+		containment->first_conditions =
+			lappend(containment->first_conditions, conjunction(lfirst(cell)));
+	if (containment->reason == NULL &&
+		refers_outward((Node *) containment->first_conditions, &(int){0}))
+		return cannot_contain(containment,
+							  "a subquery's filter refers to an outer query, and has to run first");
 	stored->rtindex = 1;
 	query->jointree = makeFromExpr(list_make1(stored), conjunction(where));
 	query->havingQual = containment->done[CLAUSE_GROUP] ? NULL : conjunction(having);

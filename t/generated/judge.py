@@ -17,7 +17,6 @@ OTHER_ERROR = "another error in the data came first"
 ERROR_PAST_LIMIT = "the cache raised an error that the ordinary plan raises without the LIMIT"
 UNSHOWN_ERROR = "the cache skipped an error in a column of a row past the LIMIT"
 IDLE_ERROR = "the cache skipped an error in a condition whose value could not change the answer"
-EARLY_TERM = "over a stored join, a term raised for a row that another term rejects"
 FOLDED_ERROR = "an error comes or goes as it does with a stable function's value written out"
 DECLARED_MODIFIER = "an expression lacks the type modifier that the planner would have given it"
 
@@ -96,14 +95,6 @@ def tolerant(sql: str, instead: bool) -> str:
                          FENCE.sub(r"\1", sql))
 
 
-def terms_over_join(sql: str) -> Iterator[str]:
-    """For each term of a join's WHERE, a query that computes it for all the joined rows."""
-    if join := re.search(r" from (.* join .*?) where ", outermost(sql)):
-        for condition in CONDITION.findall(sql[join.end():]):
-            for term in conjuncts(condition):
-                yield f"SELECT count({term}) FROM {sql[join.start(1):join.end(1)]}"
-
-
 def with_constants(server: Wire, sql: str) -> str:
     """The cache plans a query with its inputs' values, so more of it is folded away."""
     def value(call: re.Match[str]) -> str:
@@ -140,9 +131,6 @@ def judge(server: Wire, query: Query, plain: Answer, cached: Answer) -> str:
     if is_data_error(plain) and agrees(replace(ordinary(postponed(query.sql)),
                                                columns=cached.columns)):
         return UNSHOWN_ERROR
-    if is_data_error(cached) and any(name.startswith("q_") for name in cached.hits) and any(
-            ordinary(sql).message == cached.message for sql in terms_over_join(query.sql)):
-        return EARLY_TERM
     if (plain.sqlstate or cached.sqlstate) and agrees(ordinary(with_constants(server, query.sql))):
         return FOLDED_ERROR
     if any_other_plan(server, query.sql, agrees):
