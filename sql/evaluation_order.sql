@@ -36,8 +36,8 @@ SELECT against('SELECT g, count(*) FROM t GROUP BY g',
                'SELECT k, c FROM u, LATERAL (SELECT count(*) c FROM t WHERE g = k GROUP BY g) z')
     IN ('hit, hit', 'hit, bypass');
 SELECT against('TABLE t', 'SELECT id FROM (SELECT * FROM t WHERE abs(g) + 1 + 1 > 2 LIMIT ALL) z WHERE v / g > 90');
-SELECT against('SELECT a.v, b.g FROM t a JOIN t b USING (id)',
-               'SELECT count(*) FROM t a JOIN t b USING (id) WHERE a.v / b.g > 1 AND abs(b.g) > 0');
+SELECT against('SELECT t.v, big.id FROM t JOIN big USING (id)',
+               'SELECT count(*) FROM t JOIN big USING (id) WHERE t.v / (big.id - 1) > 1 AND abs(abs(big.id)) + 0 > 1');
 SELECT against('SELECT t.v, u.k, count(*) FROM t JOIN u ON t.g = u.k % 7 GROUP BY 1, 2',
                'SELECT t.v, u.k FROM t JOIN u ON t.g = u.k % 7 WHERE t.v / u.k > 1 AND abs(abs(u.k)) > 0 GROUP BY 1, 2');
 -- A join can undo a subquery's order.

@@ -25,6 +25,10 @@ $writer->query(
 	SELECT cache_query('$groups', lazy => true),
 		cache_query('SELECT v FROM t WHERE id > 5 AND id = stall(length(current_user))', lazy => true),
 		cache_query('SELECT id + parallel_sum() FROM quiet', lazy => true)});
+
+# Pruning, which this snapshot prevents, would cancel readers with or without the cache.
+my $keeper = Client->new($primary);
+$keeper->query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 my $standby = start_standby('standby', $primary, 'max_standby_streaming_delay = 0');
 my $reader = Client->new($standby);
 
@@ -73,6 +77,7 @@ wait_for_replay($writer, $reader);
 $standby->append_conf('postgresql.conf', 'max_standby_streaming_delay = -1');
 $standby->append_conf('postgresql.conf', 'hot_standby_feedback = on');
 $standby->restart;
+$keeper->query('COMMIT');
 $reader = Client->new($standby);
 for my $obstacle ('VACUUM (FREEZE) t', 'ALTER TABLE t ALTER v SET DEFAULT 2')
 {
