@@ -40,6 +40,10 @@ SELECT against('SELECT t.v, big.id FROM t JOIN big USING (id)',
                'SELECT count(*) FROM t JOIN big USING (id) WHERE t.v / (big.id - 1) > 1 AND abs(abs(big.id)) + 0 > 1');
 SELECT against('SELECT t.v, u.k, count(*) FROM t JOIN u ON t.g = u.k % 7 GROUP BY 1, 2',
                'SELECT t.v, u.k FROM t JOIN u ON t.g = u.k % 7 WHERE t.v / u.k > 1 AND abs(abs(u.k)) > 0 GROUP BY 1, 2');
+SELECT against('SELECT t.v, u.k FROM t LEFT JOIN u ON t.id = u.k + 1',
+               'SELECT count(*) FROM t LEFT JOIN u ON t.id = u.k + 1 WHERE coalesce(u.k, 0) > t.v AND 10 / coalesce(u.k, 0) >= 0');
+SELECT against('SELECT g, count(*) FROM t GROUP BY g',
+               $$SELECT g, count(*) FROM t WHERE lower(current_setting('app.divisor')) = 'no' AND 10 / g > 1 GROUP BY g$$);
 -- A join can undo a subquery's order.
 SELECT against('SELECT * FROM (SELECT k FROM u ORDER BY k DESC) z WHERE k IN (SELECT id FROM big)',
                'SELECT k FROM u WHERE k IN (SELECT id FROM big) ORDER BY k DESC', ordered => true);

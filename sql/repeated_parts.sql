@@ -68,3 +68,11 @@ SELECT probe(:'q', true);
 RESET ROLE;
 DROP OWNED BY regress_counters;
 DROP ROLE regress_counter, regress_counters;
+
+-- A plan that names a sequence has relations that no stub would.
+CREATE SEQUENCE numbers;
+CREATE TABLE counted AS SELECT n % 2 AS k, n % 50 AS v FROM generate_series(1, 20000) n;
+ANALYZE counted;
+SELECT cache_query('SELECT k, v, count(*) FROM counted GROUP BY k, v', 'counted');
+SELECT DISTINCT probe($$SELECT nextval('numbers') > 0, c FROM (SELECT k, count(*) c FROM counted GROUP BY k) s$$)
+FROM generate_series(1, 6);

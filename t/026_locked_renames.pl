@@ -80,10 +80,22 @@ for my $spelling ('a', 's . "a"')
 
 start_with(
 	shadowed => 'WITH a AS (SELECT 1 AS id) SELECT max(price) FROM a, b, s.a x',
-	no_alias => 'SELECT count(*) FROM (TABLE a) t, b');
+	no_alias => 'SELECT count(*) FROM (TABLE a) t, b',
+	schema_in_column => 'SELECT sum(s.a.price) FROM s.a, b',
+	type => q{SELECT count(*) FROM b WHERE ROW(id, k)::a IS NULL});
 my $texts = stored_definitions($renamer);
-is(rename_while_locked('ALTER TABLE a RENAME TO c'), 'no_alias shadowed', 'when in doubt, it says so');
+is(rename_while_locked('ALTER TABLE a RENAME TO c'), 'no_alias schema_in_column shadowed type', 'when in doubt, it says so');
 is(stored_definitions($renamer), $texts, 'and changes nothing');
+
+my $colliding = 'SELECT count(*) FROM b WHERE EXISTS (SELECT FROM a WHERE a.id = %s)';
+start_with(colliding => sprintf($colliding, 'k'));
+is(rename_while_locked('ALTER TABLE a RENAME price TO k'), '', 'a new name that the text has');
+check_hits($renamer, 'it keeps its meaning', colliding => sprintf($colliding, 'b.k'));
+
+my $typed = 'SELECT count(*) FROM b WHERE ROW(id, k)::%s IS NULL';
+start_with(typed => sprintf($typed, 'a'));
+$renamer->query('ALTER TABLE a RENAME TO c');
+check_hits($renamer, 'a table that is used as a type', typed => sprintf($typed, 'c'));
 
 note 'the renamed table itself is locked, by a transaction that adds a definition';
 start_with(early => 'SELECT sum(price) FROM a');

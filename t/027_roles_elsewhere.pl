@@ -44,6 +44,9 @@ is($client->query("SET LOCAL ROLE definer; $readable"),
 	0, 'and not those of a new role with the old name');
 is($client->query("SELECT count(*) FROM cachemgr_definitions WHERE owner = 'author'"), 2, 'a role compares as text');
 
+is($client->query("BEGIN; UPDATE cachemgr_definitions SET owner = current_user WHERE name = 'theirs' RETURNING owner; ROLLBACK"),
+	$client->query('SELECT current_user'), 'and can be assigned');
+
 $node->command_ok([ 'pg_dump', '--no-sync', '--file', "$directory/dump", 'updated' ], 'pg_dump');
 $node->safe_psql('restored', slurp_file("$directory/dump"));
 is($node->safe_psql('restored', $roles), "author|View er\nauthor|", 'a dump has the new names');

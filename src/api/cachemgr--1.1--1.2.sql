@@ -13,6 +13,8 @@ CREATE TYPE cachemgr_role (INPUT = cachemgr_role_in, OUTPUT = cachemgr_role_out,
                            RECEIVE = cachemgr_role_recv, SEND = cachemgr_role_send,
                            STORAGE = extended);
 CREATE CAST (cachemgr_role AS text) WITH INOUT AS IMPLICIT;
+CREATE CAST (text AS cachemgr_role) WITH INOUT AS ASSIGNMENT;
+CREATE CAST (name AS cachemgr_role) WITH INOUT AS ASSIGNMENT;
 
 ALTER TABLE cachemgr_definitions
     ALTER owner TYPE cachemgr_role USING owner::cachemgr_role,

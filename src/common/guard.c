@@ -152,6 +152,9 @@ stop_clock(TimeoutId clock)
 		return;
 	out_of_time = false;
 	QueryCancelPending = false;
+	/* That is no fault of the work's, so it may be tried again. */
+	if (conflict_is_held_back && conflict_signal_is_pending())
+		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE), errmsg("replay may need a lock"));
 	ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("the work ran out of time"));
 }
 

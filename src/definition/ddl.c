@@ -23,6 +23,7 @@ typedef struct Renamed
 {
 	List *relations; /* NIL if it is neither a relation nor a column */
 	const char *column;
+	const char *new_column;
 	List *definitions;
 	struct Meaning *current;
 } Renamed;
@@ -70,8 +71,8 @@ find_mentions(void *argument)
 {
 	Renamed *renamed = argument;
 
-	renamed->current->mentions =
-		mentions_find(renamed->current->definition, renamed->relations, renamed->column);
+	renamed->current->mentions = mentions_find(renamed->current->definition, renamed->relations,
+											   renamed->column, renamed->new_column);
 }
 
 /*
@@ -129,18 +130,20 @@ find_affected(void *argument)
 	Renamed *renamed = argument;
 
 	renamed->definitions =
-		renamed->relations != NIL ? index_reading(renamed->relations) : definitions_all();
+		renamed->relations != NIL ? index_mentioning(renamed->relations) : definitions_all();
 }
 
 static List *
-meanings_before(ObjectType type, RangeVar *relation, const char *column)
+meanings_before(ObjectType type, RangeVar *relation, const RenameStmt *rename)
 {
-	Renamed renamed = {.column = type == OBJECT_COLUMN ? column : NULL};
+	Renamed renamed = {0};
 	List *meanings = NIL;
 	ListCell *cell;
 
 	if (!can_be_named_in_a_query(type) || XactReadOnly || !OidIsValid(definitions_relation()))
 		return NIL;
+	if (type == OBJECT_COLUMN && rename != NULL)
+		renamed = (Renamed){.column = rename->subname, .new_column = rename->newname};
 	if (is_relation_or_column(type))
 	{
 		/* A column is renamed in the children too. */
@@ -190,9 +193,9 @@ ddl_before(Node *statement)
 	else if (IsBinaryUpgrade || IsInParallelMode() || RecoveryInProgress())
 		return NULL;
 	else if (IsA(statement, RenameStmt))
-		pending.meanings = meanings_before(((RenameStmt *) statement)->renameType,
-										   ((RenameStmt *) statement)->relation,
-										   ((RenameStmt *) statement)->subname);
+		pending.meanings =
+			meanings_before(((RenameStmt *) statement)->renameType,
+							((RenameStmt *) statement)->relation, (RenameStmt *) statement);
 	else if (IsA(statement, AlterObjectSchemaStmt))
 		pending.meanings = meanings_before(((AlterObjectSchemaStmt *) statement)->objectType,
 										   ((AlterObjectSchemaStmt *) statement)->relation, NULL);

@@ -32,6 +32,7 @@ typedef enum RelationRole
 {
 	NAMED = 1,
 	READ,
+	MENTIONED, /* read, or used as a type */
 	STORED
 } RelationRole;
 
@@ -63,6 +64,12 @@ List *
 index_reading(List *relations)
 {
 	return find_all(READ, relations);
+}
+
+List *
+index_mentioning(List *relations)
+{
+	return find_all(MENTIONED, relations);
 }
 
 Hashes
@@ -180,9 +187,13 @@ static void
 file(const Definition *definition, const Analysis *analysis, TransactionId creator)
 {
 	Filing filing = {.broken = analysis->canon->refusal, .storage = definition->storage};
+	ListCell *cell;
 
 	add_relations(&filing, query_range_table(analysis->parsed.query, RTE_RELATION), NAMED);
 	add_relations(&filing, analysis->range_table, READ);
+	add_relations(&filing, analysis->range_table, MENTIONED);
+	foreach(cell, analysis->canon->row_types)
+		hashes_add(&filing.probes, relation_probe(MENTIONED, lfirst_oid(cell)));
 	add_dependencies(&filing, analysis);
 	if (definition->for_role != NULL)
 		depend_on_catalog(&filing.dependencies, CATALOG_ROLES);
@@ -212,7 +223,7 @@ file_as_broken(const Definition *definition, const char *reason, LocalTick analy
 		if (!OidIsValid(relation))
 			continue;
 		depend_on_schema(&filing.dependencies, relation);
-		for (RelationRole role = NAMED; role <= READ; role++)
+		for (RelationRole role = NAMED; role <= MENTIONED; role++)
 			if (hashes_contain(&before.filing.probes, relation_probe(role, relation)))
 				hashes_add(&filing.probes, relation_probe(role, relation));
 	}

@@ -35,6 +35,9 @@ extern Hashes index_tables(Oid relation);
 extern List *index_naming(Oid relation);
 extern List *index_reading(List *relations);
 
+/* Those that read one, or use its row type. */
+extern List *index_mentioning(List *relations);
+
 /* Removes the definition and its entries. False if another transaction was first. */
 extern bool index_remove(const Definition *definition, bool wait);
 

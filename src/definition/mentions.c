@@ -3,8 +3,10 @@
 #include "access/htup_details.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_attribute.h"
+#include "catalog/pg_type.h"
 #include "common/keywords.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_type.h"
 #include "parser/parser.h"
 #include "parser/scanner.h"
 #include "utils/builtins.h"
@@ -40,6 +42,12 @@ collect_names(Node *node, Names *names)
 		names->relations = lappend(names->relations, node);
 	else if (IsA(node, CommonTableExpr))
 		names->ctes = lappend(names->ctes, makeString(((CommonTableExpr *) node)->ctename));
+	/* A schema in a column's name, a type, or a function's rows would go past the alias. */
+	else if ((IsA(node, ColumnRef) && list_length(((ColumnRef *) node)->fields) > 2) ||
+			 IsA(node, RangeFunction) ||
+			 (IsA(node, TypeName) &&
+			  get_typtype(LookupTypeNameOid(NULL, (TypeName *) node, true)) == TYPTYPE_COMPOSITE))
+		elog(ERROR, "the text may name the relation in another way");
 	return raw_expression_tree_walker(node, collect_names, names);
 }
 
@@ -97,14 +105,16 @@ compare_starts(const ListCell *a, const ListCell *b)
 }
 
 List *
-mentions_find(const Definition *definition, List *relations, const char *column)
+mentions_find(const Definition *definition, List *relations, const char *column,
+			  const char *new_column)
 {
 	OwnerSwitch saved;
 	Names names = {0};
 	List *mentions = NIL;
 	ListCell *cell;
 
-	if (column != NULL && !may_use_column(definition->query, column))
+	if (column != NULL && !may_use_column(definition->query, column) &&
+		!may_use_column(definition->query, new_column))
 		return NIL;
 	saved = become_owner(definition, true);
 	foreach(cell, raw_parser(definition->query, RAW_PARSE_DEFAULT))

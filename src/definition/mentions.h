@@ -10,7 +10,8 @@
 #include "definition/table.h"
 
 /* Before the rename of one of these relations or, if it is given, of their column. */
-extern List *mentions_find(const Definition *definition, List *relations, const char *column);
+extern List *mentions_find(const Definition *definition, List *relations, const char *column,
+						   const char *new_column);
 
 /* After it: text that means what the definition's did. */
 extern char *mentions_rewrite(const Definition *definition, List *mentions);

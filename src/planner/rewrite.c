@@ -54,12 +54,43 @@ add_sources(const Term *term, const QueryBlock *block, Bitmapset *sources)
 	return sources;
 }
 
+static bool
+reads_nullable_source(const Term *term, const QueryBlock *block)
+{
+	ListCell *cell;
+
+	if (term->kind == TERM_COLUMN && term->source->block == block)
+		return term->source->nullable;
+	foreach(cell, term->args)
+		if (reads_nullable_source(lfirst(cell), block))
+			return true;
+	return false;
+}
+
+/* It has to see an outer join's nulls, or it becomes a join itself. */
+static bool
+waits_for_joins(const Term *condition, Node *test, const QueryBlock *block)
+{
+	Node *positive = is_notclause(test) ? (Node *) get_notclausearg(test) : test;
+
+	return IsA(positive, SubLink) ||
+		   (reads_nullable_source(condition, block) && find_nonnullable_rels(test) == NULL);
+}
+
+/* The planner tests it once, before any row, but only if it finds it in WHERE. */
+static bool
+reads_no_row(Node *test)
+{
+	return !contain_vars_of_level(test, 0) && !contain_volatile_functions(test);
+}
+
 /*
  * Every plan tests a table's conditions before those of its join, which may be safe only then.
- * Returns lists of the tests, in the order in which they must run.
+ * Returns lists of the tests, in the order in which they must run. Those that read no row go to
+ * `gates` instead.
  */
 static List *
-in_join_order(List *conditions, List *tests, const QueryBlock *block)
+in_join_order(List *conditions, List *tests, const QueryBlock *block, List **gates)
 {
 	int count = list_length(block->sources);
 	List **by_sources = palloc0((count + 1) * sizeof(List *));
@@ -67,10 +98,14 @@ in_join_order(List *conditions, List *tests, const QueryBlock *block)
 
 	for (int i = 0; i < list_length(tests); i++)
 	{
-		int sources = Max(bms_num_members(add_sources(list_nth(conditions, i), block, NULL)), 1);
+		Term *condition = list_nth(conditions, i);
+		Node *test = list_nth(tests, i);
+		int sources = waits_for_joins(condition, test, block)
+						  ? count
+						  : Max(bms_num_members(add_sources(condition, block, NULL)), 1);
+		List **list = reads_no_row(test) ? gates : &by_sources[Min(sources, count)];
 
-		by_sources[Min(sources, count)] =
-			lappend(by_sources[Min(sources, count)], list_nth(tests, i));
+		*list = lappend(*list, test);
 	}
 	for (int sources = 0; sources <= count; sources++)
 		if (stages != NIL && !contain_leaked_vars((Node *) by_sources[sources]))
@@ -211,7 +246,8 @@ rewrite(Containment *containment, bool sorts)
 	RangeTblRef *stored = makeNode(RangeTblRef);
 	List *where = translate_conditions(containment->where, true, &translation);
 	List *having = translate_conditions(containment->having, false, &translation);
-	List *stages = in_join_order(containment->where, where, containment->given);
+	List *gates = NIL;
+	List *stages = in_join_order(containment->where, where, containment->given, &gates);
 	ListCell *cell;
 
 	*query = *scope->query;
@@ -226,7 +262,7 @@ rewrite(Containment *containment, bool sorts)
 	/* WHERE must still come before whatever looks at a group. */
 	if (containment->done[CLAUSE_GROUP])
 		stages = lappend(stages, having);
-	where = stages != NIL ? llast(stages) : NIL;
+	where = list_concat(gates, stages != NIL ? llast(stages) : NIL);
 	containment->first_conditions = NIL;
 	foreach(cell, list_delete_last(stages))
 		containment->first_conditions =

@@ -235,11 +235,24 @@ stub_make(Statement *statement, const Query *query, int options, PlannedStmt *pl
 	return stub;
 }
 
+/* A regclass constant is among a plan's relations, but a stub has only those that it locks. */
+static bool
+locks_all_it_names(const PlannedStmt *plain)
+{
+	PlannedStmt locked = {0};
+	ListCell *cell;
+
+	foreach(cell, plan_relation_entries(plain))
+		locked.relationOids =
+			lappend_oid(locked.relationOids, lfirst_node(RangeTblEntry, cell)->relid);
+	return plan_is_covered(plain, &locked);
+}
+
 /* As a subplan that nothing refers to, and that therefore never runs. */
 PlannedStmt *
 attach_handle(PlannedStmt *plain, Statement *statement, int options, bool generic)
 {
-	if (statement->was_served && plain->commandType == CMD_SELECT)
+	if (statement->was_served && plain->commandType == CMD_SELECT && locks_all_it_names(plain))
 		remember_stub(statement, plain);
 	plain->subplans =
 		lappend(plain->subplans,
