@@ -221,6 +221,35 @@ in_order_of_evaluation(PlannerInfo *root, List *clauses)
 	return extract_actual_clauses(sorted, false);
 }
 
+static bool
+gives_column(const RelOptInfo *rel, const Node *column)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->reltarget->exprs)
+		if (is_same_column(column, lfirst(cell)))
+			return true;
+	return false;
+}
+
+/* An outer join marks the columns inside one as nullable, which the scan tuple's are not. */
+static bool
+computes_placeholder(const Request *request)
+{
+	ListCell *cell;
+
+	foreach(cell, request->join->reltarget->exprs)
+	{
+		PlaceHolderVar *column = lfirst(cell);
+
+		if (IsA(column, PlaceHolderVar) && contain_var_clause((Node *) column->phexpr) &&
+			!gives_column(request->outer, (Node *) column) &&
+			!gives_column(request->inner, (Node *) column))
+			return true;
+	}
+	return false;
+}
+
 /* The join reads ahead, which would raise errors for rows that nobody asks for. */
 static bool
 all_rows_are_read(PlannerInfo *root)
@@ -340,7 +369,8 @@ add_paths(Request request)
 	Path *path;
 
 	if (!has_vector_path(request.root, outer) || !sort_clauses(&request) ||
-		!may_vectorize(request.root))
+		!may_vectorize(request.root) ||
+		(IS_OUTER_JOIN(request.kind) && computes_placeholder(&request)))
 		return;
 	if ((path = make_path(&request, outer->pathlist, request.inner->cheapest_total_path)) != NULL)
 		add_path(request.join, path);

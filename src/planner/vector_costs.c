@@ -137,14 +137,13 @@ append_window_cost(PlannerInfo *root, AppendPath *append)
 }
 
 static Cost
-subquery_window_cost(const SubqueryScanPath *scan)
+subquery_window_cost(PlannerInfo *root, const SubqueryScanPath *scan)
 {
 	const RelOptInfo *rel = scan->path.parent;
 	ListCell *cell;
 
 	if (rel->reloptkind == RELOPT_UPPER_REL || rel->subroot == NULL ||
-		rel->baserestrictinfo != NIL ||
-		contain_volatile_functions((Node *) scan->subpath->pathtarget->exprs))
+		rel->baserestrictinfo != NIL || is_volatile_subquery(root, rel->relid))
 		return -1;
 	foreach(cell, scan->path.pathtarget->exprs)
 		if (!IsA(lfirst(cell), Var) || ((Var *) lfirst(cell))->varattno <= 0)
@@ -163,7 +162,7 @@ window_cost(PlannerInfo *root, Path *path)
 	if (IsA(path, AppendPath))
 		return append_window_cost(root, (AppendPath *) path);
 	if (IsA(path, SubqueryScanPath))
-		return subquery_window_cost((SubqueryScanPath *) path);
+		return subquery_window_cost(root, (SubqueryScanPath *) path);
 	if (!IsA(path, ProjectionPath) || !((ProjectionPath *) path)->dummypp ||
 		(below = window_cost(root, ((ProjectionPath *) path)->subpath)) < 0)
 		return -1;

@@ -6,6 +6,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
+#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
 #include "common/settings.h"
@@ -70,6 +71,34 @@ subplans_are_repeatable(PlannerInfo *root)
 	return true;
 }
 
+bool
+is_volatile_subquery(PlannerInfo *root, Index relid)
+{
+	return contain_volatile_functions((Node *) planner_rt_fetch(relid, root)->subquery);
+}
+
+/*
+ * Windows would change how often and in what order a subquery makes its volatile calls. A scan that
+ * has a condition stays in the plan, and takes rows.
+ */
+static void
+fence_volatile_subqueries(PlannerInfo *root, Plan *plan)
+{
+	ListCell *cell;
+
+	if (IsA(plan, Result) && outerPlan(plan) != NULL)
+		fence_volatile_subqueries(root, outerPlan(plan));
+	else if (IsA(plan, Append))
+		foreach(cell, ((Append *) plan)->appendplans)
+			fence_volatile_subqueries(root, lfirst(cell));
+	else if (IsA(plan, SubqueryScan) && plan->qual == NIL &&
+			 is_volatile_subquery(root, ((Scan *) plan)->scanrelid))
+	{
+		plan->qual = list_make1(makeBoolConst(true, false));
+		((SubqueryScan *) plan)->scanstatus = SUBQUERY_SCAN_NONTRIVIAL;
+	}
+}
+
 CustomScan *
 vector_plan_make(PlannerInfo *root, const CustomScanMethods *methods, List *targets, List *children,
 				 List *more)
@@ -80,8 +109,11 @@ vector_plan_make(PlannerInfo *root, const CustomScanMethods *methods, List *targ
 	ListCell *cell;
 
 	foreach(child, children)
+	{
+		fence_volatile_subqueries(root, lfirst(child));
 		foreach(cell, ((Plan *) lfirst(child))->targetlist)
 			columns = lappend(columns, lfirst_node(TargetEntry, cell)->expr);
+	}
 	foreach(cell, list_concat(columns, more))
 		scan->custom_scan_tlist =
 			lappend(scan->custom_scan_tlist,
@@ -102,11 +134,34 @@ is_volatile(Oid function, void *unused)
 	return func_volatile(function) == PROVOLATILE_VOLATILE;
 }
 
+/* One may run another through a parameter, so any counts for all. */
 static bool
-has_second_volatile(Node *node, int *seen)
+subplans_are_volatile(PlannerInfo *root)
 {
-	return node != NULL && ((check_functions_in_node(node, is_volatile, NULL) && ++*seen > 1) ||
-							expression_tree_walker(node, has_second_volatile, seen));
+	ListCell *cell;
+
+	foreach(cell, root->glob->subroots)
+		if (lfirst(cell) != NULL &&
+			contain_volatile_functions((Node *) ((PlannerInfo *) lfirst(cell))->parse))
+			return true;
+	return false;
+}
+
+typedef struct VolatileCalls
+{
+	PlannerInfo *root;
+	int seen;
+} VolatileCalls;
+
+static bool
+has_second_volatile(Node *node, VolatileCalls *calls)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, SubPlan) ? subplans_are_volatile(calls->root)
+						   : check_functions_in_node(node, is_volatile, NULL))
+		calls->seen++;
+	return calls->seen > 1 || expression_tree_walker(node, has_second_volatile, calls);
 }
 
 /* Two volatile calls would no longer take turns, row by row. */
@@ -114,10 +169,10 @@ bool
 may_vectorize(PlannerInfo *root)
 {
 	Query *query = root->parse;
-	int seen = 0;
+	VolatileCalls calls = {root};
 
 	return cachemgr.vectorize != VECTORIZE_OFF && query->commandType == CMD_SELECT &&
 		   root->rowMarks == NIL &&
 		   !has_second_volatile(
-			   (Node *) list_make3(query->targetList, query->jointree, query->havingQual), &seen);
+			   (Node *) list_make3(query->targetList, query->jointree, query->havingQual), &calls);
 }

@@ -33,6 +33,9 @@ extern CustomPath *vector_path_make(const CustomPathMethods *methods, RelOptInfo
 extern CustomScan *vector_plan_make(PlannerInfo *root, const CustomScanMethods *methods,
 									List *targets, List *children, List *more);
 
+/* Whether a subquery in FROM calls a volatile function, at any depth. It hands on no windows. */
+extern bool is_volatile_subquery(PlannerInfo *root, Index relid);
+
 /* Whether a query level's work may be done for many rows at a time. */
 extern bool may_vectorize(PlannerInfo *root);
 

@@ -2,7 +2,6 @@
 
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
-#include "optimizer/optimizer.h"
 
 #include "scan/input.h"
 
@@ -40,9 +39,8 @@ renumber_through(const SubqueryScanState *scan)
 	List *below = NIL;
 	ListCell *cell;
 
-	/* A stage computes a target only for the windows in which it is wanted. */
-	if (scan->ss.ps.qual != NULL || !is_stage(scan->subplan) ||
-		contain_volatile_functions((Node *) scan->subplan->plan->targetlist))
+	/* The planner has given a condition to the scan of a volatile subquery. */
+	if (scan->ss.ps.qual != NULL || !is_stage(scan->subplan))
 		return false;
 	foreach(cell, targets)
 	{

@@ -2,6 +2,7 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
@@ -57,9 +58,12 @@ stage_source_column(const Stage *stage, int column)
 void
 stage_bound(Stage *stage, int column, const KeyBounds *bounds)
 {
+	const CustomScan *plan = stage_plan(stage);
+	Node *conditions = (Node *) plan->scan.plan.qual;
 	BoundedColumn *bounded;
 
-	if (contain_volatile_functions((Node *) stage_plan(stage)->scan.plan.qual))
+	if (contain_volatile_functions(conditions) ||
+		(contain_subplans(conditions) && !(plan->flags & SUBPLANS_ARE_REPEATABLE)))
 		return;
 	if (methods_of(stage)->bound != NULL)
 	{

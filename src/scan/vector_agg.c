@@ -1,7 +1,9 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 
 #include "scan/input.h"
 #include "scan/vector_nodes.h"
@@ -103,6 +105,8 @@ begin(CustomScanState *node, EState *estate, int flags)
 	ExecInitExprList(stage_plan(&agg->stage)->custom_exprs, &node->ss.ps);
 	foreach(cell, aggregates_of(agg))
 		accumulator_check_privileges(lfirst(cell));
+	foreach(cell, (List *) list_nth(stage_plan(&agg->stage)->custom_private, AGG_EQUALITIES))
+		check_execute(get_opcode(lfirst_oid(cell)), GetUserId(), OBJECT_FUNCTION);
 }
 
 static void

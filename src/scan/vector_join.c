@@ -1,11 +1,14 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 
 #include "scan/input.h"
 #include "scan/vector_nodes.h"
+#include "vector/accumulator.h"
 #include "vector/join.h"
 
 typedef struct VectorJoin
@@ -135,6 +138,9 @@ begin(CustomScanState *node, EState *estate, int flags)
 							  &join->bounds[i]);
 	/* Checks privileges. */
 	ExecInitExprList(stage_plan(&join->stage)->custom_exprs, &node->ss.ps);
+	for (int i = 0; i < list_length(keys); i++)
+		check_execute(get_opcode(list_nth_oid(private_of(&join->stage, JOIN_EQUALITIES), i)),
+					  GetUserId(), OBJECT_FUNCTION);
 }
 
 static void

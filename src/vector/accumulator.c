@@ -49,7 +49,7 @@ accumulator_supports(const Aggref *aggregate)
 			(get_typlen(aggregate->aggtranstype) > 0 && aggregate->aggtranstype != INTERNALOID));
 }
 
-static void
+void
 check_execute(Oid function, Oid role, ObjectType type)
 {
 	AclResult result;

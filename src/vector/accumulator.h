@@ -66,4 +66,7 @@ extern void extremes_keep(int64 *best, const Groups *groups, const int64 *values
 /* What a transition function takes for the Agg node that calls it. It keeps states in `context`. */
 extern Node *accumulator_caller(MemoryContext context);
 
+/* Raises unless the role may call the function, if there is one. */
+extern void check_execute(Oid function, Oid role, ObjectType type);
+
 #endif
