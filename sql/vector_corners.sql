@@ -19,6 +19,14 @@ FROM unnest(ARRAY[
      FROM b LEFT JOIN (SELECT id, coalesce(n, 3) AS y FROM c) c USING (id)',
     'SELECT b.id, (c.id IS NULL)::int AS x FROM b LEFT JOIN c ON c.id = b.id WHERE c.id IS NULL']) side;
 
+-- Groups whose only key can have only one value.
+SELECT compare(query) FROM unnest(ARRAY[
+    'SELECT k, count(*) FROM a WHERE k = 5 GROUP BY k',
+    'SELECT k, count(*) FROM a WHERE k = 500 GROUP BY k',
+    'SELECT x, count(*) FROM (SELECT 1 AS x FROM a JOIN b USING (id)) s GROUP BY x',
+    'SELECT k, id % 2, count(*) FROM a WHERE k = 5 GROUP BY 1, 2',
+    'SELECT DISTINCT k FROM a WHERE k = 5']) query;
+
 -- Volatile calls are all made, and in their order, also in subplans and in branches of a union.
 CREATE SEQUENCE calls;
 CREATE FUNCTION from_start(query text) RETURNS text[] LANGUAGE sql AS $$
