@@ -1,8 +1,4 @@
-"""Every feature through every interface, at a small and a large size.
-
-ONLY is a regular expression that chooses cases by GROUP/NAME. The groups are definitions, and
-result/SHAPE and table/SHAPE for the shapes rows, columns, partitions and values.
-"""
+"""Every feature through every interface, at a small and a large size."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
