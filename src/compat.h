@@ -60,8 +60,7 @@
 #define owns_database(database, role) object_ownercheck(DatabaseRelationId, database, role)
 #define counted_relation(counts) ((counts)->parent->id)
 /* It has lost the keys that are constant, perhaps all. */
-#define group_keys(root) \
-	((root)->processed_groupClause ? (root)->processed_groupClause : (root)->parse->groupClause)
+#define group_keys(root) ((root)->processed_groupClause)
 #endif
 
 #if PG_VERSION_NUM < 170000

@@ -151,12 +151,6 @@ for_each_definition(FunctionCallInfo fcinfo,
 	return (Datum) 0;
 }
 
-static inline const Entry *
-whole_of(const Entry *entry)
-{
-	return entry->kind == ENTRY_RANGE ? entry->original : entry;
-}
-
 /* Under row security, whoever defined a query may not be allowed to see another role's rows. */
 static bool
 may_count(const Entry *entry)

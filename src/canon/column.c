@@ -218,7 +218,7 @@ equal_means_identical(Oid type, Oid collation)
 		case TEXTOID:
 		case VARCHAROID:
 		case NAMEOID:
-			return OidIsValid(collation) && get_collation_isdeterministic(collation);
+			return is_bytewise(collation);
 		default:
 			return !is_built_in(type) &&
 				   (type_is_enum(type) || (get_typtype(type) == TYPTYPE_DOMAIN &&

@@ -6,6 +6,7 @@
 #include "catalog/pg_type.h"
 
 #include "canon/canon.h"
+#include "common/built_in.h"
 
 /* term.c */
 extern Term *term_make(Canon *canon, int kind, const uint32 *label, int nlabel);
@@ -82,12 +83,6 @@ extern void note_parsing(Canon *canon, Oid type);
 extern void note_domain_checks(Canon *canon, Oid domain);
 extern void note_result_type(Canon *canon, Oid type);
 extern void finish_printing(Canon *canon);
-
-static inline bool
-is_built_in(Oid object)
-{
-	return object < FirstUnpinnedObjectId;
-}
 
 static inline bool
 is_integer_type(Oid type)

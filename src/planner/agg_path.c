@@ -147,20 +147,6 @@ can_group_by(List *keys)
 	return list_length(keys) <= MAX_GROUP_KEYS && grouping_is_hashable(keys);
 }
 
-/* From PostgreSQL 16 on, a key that can have only one value is not among the input's. */
-static bool
-has_keys(const RelOptInfo *input, List *keys)
-{
-	List *targets = make_tlist_from_pathtarget(input->reltarget);
-	int found = 0;
-	ListCell *cell;
-
-	foreach(cell, targets)
-		found += get_sortgroupref_clause_noerr(lfirst_node(TargetEntry, cell)->ressortgroupref,
-											   keys) != NULL;
-	return found == list_length(keys);
-}
-
 static void
 add_serial_path(const Request *request, RelOptInfo *input, RelOptInfo *output, PathTarget *target,
 				List *aggregates)
@@ -209,7 +195,7 @@ add_vector_agg_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
 		return;
 	/* With no key left of its GROUP BY, a query still has no group unless it has a row. */
 	if (!may_vectorize(root) || root->parse->groupingSets != NIL || !can_group_by(request.keys) ||
-		!has_keys(input, request.keys) ||
+
 		(request.keys == NIL && (root->parse->groupClause != NIL || !root->parse->hasAggs)) ||
 		collect_aggregates((Node *) list_make2(output->reltarget->exprs, request.having),
 						   &aggregates))

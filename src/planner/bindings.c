@@ -6,6 +6,7 @@
 #include "utils/lsyscache.h"
 
 #include "canon/input.h"
+#include "common/built_in.h"
 #include "planner/bindings.h"
 
 static Expr *
@@ -36,7 +37,7 @@ bind_one(Node **bound, Node *defined, Node *given)
 		return;
 	/* A cast from or to a user's type would run the definer's code as the reader. */
 	if (parameter->paramtype == exprType(given) ||
-		Max(parameter->paramtype, exprType(given)) < FirstUnpinnedObjectId)
+		(is_built_in(parameter->paramtype) && is_built_in(exprType(given))))
 		bound[parameter->paramid - 1] =
 			coerce_to_target_type(NULL, given, exprType(given), parameter->paramtype, -1,
 								  COERCION_EXPLICIT, COERCE_IMPLICIT_CAST, -1);

@@ -15,6 +15,7 @@
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 
+#include "common/built_in.h"
 #include "planner/vector_costs.h"
 #include "planner/vector_paths.h"
 #include "scan/vector_nodes.h"
@@ -142,7 +143,7 @@ compares_numerics(const Node *node)
 {
 	const OpExpr *operation = (const OpExpr *) node;
 
-	return IsA(node, OpExpr) && operation->opno < FirstUnpinnedObjectId &&
+	return IsA(node, OpExpr) && is_built_in(operation->opno) &&
 		   operation->opresulttype == BOOLOID && exprType(linitial(operation->args)) == NUMERICOID;
 }
 

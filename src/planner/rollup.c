@@ -10,6 +10,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "common/built_in.h"
 #include "compat.h"
 #include "planner/rollup.h"
 
@@ -46,7 +47,7 @@ is_idempotent(Oid aggregate)
 {
 	static const char *const names[] = {"min",	 "max",		"bool_and", "bool_or",
 										"every", "bit_and", "bit_or"};
-	const char *name = aggregate < FirstUnpinnedObjectId ? get_func_name(aggregate) : "";
+	const char *name = is_built_in(aggregate) ? get_func_name(aggregate) : "";
 
 	for (size_t i = 0; i < lengthof(names); i++)
 		if (strcmp(name, names[i]) == 0)

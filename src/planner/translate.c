@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 
 #include "canon/input.h"
+#include "common/built_in.h"
 #include "compat.h"
 #include "planner/rollup.h"
 #include "planner/translate.h"
@@ -272,7 +273,7 @@ is_plain_comparison(Node *node)
 											: InvalidOid;
 
 	return IsA(node, NullTest) ||
-		   (OidIsValid(op) && op < FirstUnpinnedObjectId && get_op_index_interpretation(op) != NIL);
+		   (OidIsValid(op) && is_built_in(op) && get_op_index_interpretation(op) != NIL);
 }
 
 /* An expression that is not itself stored. */

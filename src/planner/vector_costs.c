@@ -9,6 +9,7 @@
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
+#include "common/built_in.h"
 #include "common/settings.h"
 #include "planner/vector_costs.h"
 #include "planner/vector_paths.h"
@@ -34,7 +35,7 @@ kernel_cost(double rows, double steps)
 static bool
 is_users(Oid function, void *unused)
 {
-	return function >= FirstUnpinnedObjectId;
+	return !is_built_in(function);
 }
 
 static bool

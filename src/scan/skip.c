@@ -14,6 +14,7 @@
 #include "utils/typcache.h"
 
 #include "columnar/format.h"
+#include "common/built_in.h"
 #include "compat.h"
 #include "scan/skip.h"
 #include "vector/kernel.h"
@@ -227,12 +228,6 @@ test_of_column(BatchFilter *filter, const Var *column,
 	return test;
 }
 
-static bool
-is_bytewise(Oid collation)
-{
-	return OidIsValid(collation) && get_collation_isdeterministic(collation);
-}
-
 /*
  * Finds bounds that are in the operator's order, and how to compare with them. Text has those of
  * the default collation or none, whatever collation the query gives its column.
@@ -287,7 +282,7 @@ test_of_operator(BatchFilter *filter, Oid op, Oid collation, List *args, bool is
 
 	if (mirrored)
 		op = get_commutator(op);
-	if (column == NULL || !OidIsValid(op) || op >= FirstUnpinnedObjectId ||
+	if (column == NULL || !OidIsValid(op) || !is_built_in(op) ||
 		columns_read(list_nth(args, !mirrored), NULL) != NULL)
 		return NULL;
 	test = test_of_column(filter, column, is_list ? judge_list : judge_comparison);

@@ -71,7 +71,7 @@ static bool
 is_spared(Entry *entry, const Need *need)
 {
 	const Entry *evictor = need->entry;
-	const Entry *whole = entry->kind == ENTRY_RANGE ? entry->original : entry;
+	const Entry *whole = whole_of(entry);
 	bool is_wanted = GetCurrentStatementStartTimestamp() - whole->used_at < LATELY_MICROSECONDS &&
 					 (!evictor->is_requested || (can_spill(evictor) && !need->is_header));
 
@@ -125,7 +125,7 @@ is_worth_moving(const Entry *entry)
 		   entry->bytes > LEAST_FREED_SHARE * entry->header_size &&
 		   entry->fill_microseconds >
 			   FILE_MICROSECONDS + (int64) (entry->bytes / FILE_BYTES_PER_MICROSECOND) &&
-		   !store_is_stale(entry->kind == ENTRY_RANGE ? entry->original : entry);
+		   !store_is_stale(whole_of(entry));
 }
 
 /* Gives up the queue lock. It stays readable meanwhile, and is removed if it cannot be moved. */

@@ -131,6 +131,13 @@ typedef struct Entry
 	dlist_node in_original;
 } Entry;
 
+/* For a range, its table. */
+static inline const Entry *
+whole_of(const Entry *entry)
+{
+	return entry->kind == ENTRY_RANGE ? entry->original : entry;
+}
+
 /* Released by its resource owner or with its memory context, whichever goes first. */
 typedef struct Pin
 {

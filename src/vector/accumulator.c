@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "common/built_in.h"
 #include "compat.h"
 #include "vector/accumulator.h"
 
@@ -30,7 +31,7 @@ static const AccumulatorMethods count_methods = {.emit = emit_counts};
 static bool
 supports_distinct(const Aggref *aggregate)
 {
-	return aggregate->aggfnoid < FirstUnpinnedObjectId &&
+	return is_built_in(aggregate->aggfnoid) &&
 		   linitial_node(SortGroupClause, aggregate->aggdistinct)->hashable &&
 		   (aggregate->aggfnoid == F_COUNT_ANY || aggregate->aggfnoid == F_SUM_INT4 ||
 			aggregate->aggfnoid == F_SUM_INT8 || aggregate->aggfnoid == F_SUM_INT2 ||
@@ -45,7 +46,7 @@ accumulator_supports(const Aggref *aggregate)
 	 */
 	return aggregate->aggkind == AGGKIND_NORMAL && aggregate->aggorder == NIL &&
 		   (aggregate->aggdistinct == NIL || supports_distinct(aggregate)) &&
-		   (aggregate->aggfnoid < FirstUnpinnedObjectId ||
+		   (is_built_in(aggregate->aggfnoid) ||
 			(get_typlen(aggregate->aggtranstype) > 0 && aggregate->aggtranstype != INTERNALOID));
 }
 
@@ -69,7 +70,7 @@ choose(const Accumulator *base, HeapTuple row)
 
 	if (function == F_COUNT_ || function == F_COUNT_ANY)
 		return accumulator_extend(base, sizeof(Accumulator), &count_methods);
-	if (function < FirstUnpinnedObjectId && (chosen = accumulator_for_decimals(base)) == NULL &&
+	if (is_built_in(function) && (chosen = accumulator_for_decimals(base)) == NULL &&
 		(chosen = accumulator_for_floats(base)) == NULL)
 		chosen = accumulator_for_extremes(base, ((Form_pg_aggregate) GETSTRUCT(row))->aggsortop);
 	return chosen != NULL ? chosen : accumulator_by_calls(base, row);

@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "common/built_in.h"
 #include "vector/kernel.h"
 
 /* Past this many steps an evaluator leaves the rest to PostgreSQL, which bounds time and memory. */
@@ -90,7 +91,7 @@ is_unrepeatable(Oid function, void *unused)
 	char volatility = func_volatile(function);
 
 	return volatility == PROVOLATILE_VOLATILE ||
-		   (volatility == PROVOLATILE_STABLE && function >= FirstUnpinnedObjectId);
+		   (volatility == PROVOLATILE_STABLE && !is_built_in(function));
 }
 
 bool
@@ -132,7 +133,7 @@ prepare_function(Expression *expression, Oid function, Oid op, Oid collation, Li
 		expression_add_argument(expression, lfirst(cell));
 	expression->is_function = true;
 	expression->is_repeatable = !is_unrepeatable(function, NULL);
-	if (function >= FirstUnpinnedObjectId || op >= FirstUnpinnedObjectId || args == NIL ||
+	if (!is_built_in(function) || !is_built_in(op) || args == NIL ||
 		list_length(args) > MAX_KERNEL_ARGS)
 		return;
 

@@ -7,6 +7,7 @@
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
 
+#include "common/built_in.h"
 #include "common/hash.h"
 #include "vector/buckets.h"
 #include "vector/convert.h"
@@ -85,14 +86,13 @@ form_of(TypeClass class, Oid equality, Oid collation)
 {
 	Oid function = get_opcode(equality);
 
-	if (equality >= FirstUnpinnedObjectId)
+	if (!is_built_in(equality))
 		return KEY_TYPED;
 	if (class_is_integral(class))
 		return KEY_INTEGER;
 	if (class == CLASS_FLOAT || class == CLASS_NUMERIC)
 		return class == CLASS_FLOAT ? KEY_FLOAT : KEY_NUMERIC;
-	if ((function == F_TEXTEQ || function == F_BPCHAREQ) && OidIsValid(collation) &&
-		get_collation_isdeterministic(collation))
+	if ((function == F_TEXTEQ || function == F_BPCHAREQ) && is_bytewise(collation))
 		return function == F_TEXTEQ ? KEY_BYTES : KEY_PADDED;
 	return function == F_UUID_EQ || function == F_BYTEAEQ ? KEY_BYTES : KEY_TYPED;
 }
@@ -104,9 +104,8 @@ key_equality_is_usable(Oid equality)
 	Oid right;
 
 	op_input_types(equality, &left, &right);
-	return left == right ||
-		   (equality < FirstUnpinnedObjectId && type_class(left) == CLASS_INTEGER &&
-			type_class(right) == CLASS_INTEGER);
+	return left == right || (is_built_in(equality) && type_class(left) == CLASS_INTEGER &&
+							 type_class(right) == CLASS_INTEGER);
 }
 
 KeyCoder *
