@@ -108,3 +108,9 @@ SELECT probe('EXECUTE family(0)'), probe('EXECUTE family(0)');
 CREATE TEMPORARY TABLE grandchild () INHERITS (child);
 INSERT INTO grandchild VALUES (1, 'g');
 SELECT probe('EXECUTE family(0)');
+
+-- The subject of a CASE may be an input.
+SELECT against($$SELECT g, CASE 1 WHEN 0 THEN 'a' WHEN 1 THEN 'b' END FROM t$$,
+               $$SELECT g, CASE current_setting('app.divisor') WHEN '0' THEN g ELSE 2 END FROM t$$);
+SELECT against($$SELECT sum(v) FROM t WHERE g = CASE current_setting('app.divisor') WHEN '0' THEN 1 ELSE 2 END$$,
+               $$SELECT sum(v) FROM t WHERE g = CASE 2 WHEN g THEN 1 ELSE 2 END$$);

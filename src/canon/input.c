@@ -70,6 +70,9 @@ reads_row(Node *node, void *placeholder)
 			return reads_row((Node *) ((CaseExpr *) node)->arg, placeholder) ||
 				   reads_row((Node *) ((CaseExpr *) node)->args, node) ||
 				   reads_row((Node *) ((CaseExpr *) node)->defresult, node);
+		case T_CaseWhen:
+			return reads_row((Node *) ((CaseWhen *) node)->expr, placeholder) ||
+				   reads_row((Node *) ((CaseWhen *) node)->result, placeholder);
 		case T_ArrayCoerceExpr:
 			return reads_row((Node *) ((ArrayCoerceExpr *) node)->arg, placeholder);
 		case T_FuncExpr:

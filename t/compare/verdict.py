@@ -8,6 +8,7 @@ from .text import literal
 from .wire import Answer, Wire, values
 
 CACHE_ON = "cachemgr.enabled = on"
+INTERNAL_ERROR = "XX000"
 CACHE_OFF = "cachemgr.enabled = off"
 
 SAME = "the same"
@@ -22,6 +23,8 @@ def is_cacheable(server: Wire, sql: str, schema: str = "public") -> bool:
     """With the cache on, a cached table that the query could read would hide the refusal."""
     answer = server.try_out(f"SELECT outcome FROM {schema}.explain_cache({literal(sql)})",
                             CACHE_OFF)
+    if answer.sqlstate == INTERNAL_ERROR != server.try_out(sql, CACHE_OFF).sqlstate:
+        raise RuntimeError(f"explain_cache failed with {answer.message}: {sql}")
     return not answer.sqlstate and ["refused"] not in answer.table()
 
 
