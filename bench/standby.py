@@ -10,7 +10,7 @@ from .server import Session, Target, running_server, running_standby
 ROWS = 1_000_000
 COMMITS_PER_SECOND = 2000
 RESULT = "SELECT region, sum(price) FROM sales GROUP BY 1"
-SCAN = "SELECT count(*) FROM sales WHERE quantity > 5 AND id < 100000"
+SCAN = "SELECT count(*) FROM sales WHERE price > 5 AND id < 100000"
 COMMIT = f"""\\set id random(1, {ROWS})
 UPDATE other SET n = n + 1 WHERE id = :id"""
 BULK = "UPDATE other SET n = n + 1"
