@@ -82,7 +82,8 @@ def compare_replay(primary: Target, cached: Target) -> None:
 
 
 def run() -> None:
-    settings = ["wal_keep_size=4GB", "max_parallel_workers_per_gather=0", "checkpoint_timeout=1h"]
+    settings = ["wal_keep_size=4GB", "max_parallel_workers_per_gather=0", "checkpoint_timeout=1h",
+                "max_standby_streaming_delay=-1"]
     with running_server(extra_settings=settings) as primary, primary.connect() as session:
         primary.load("sales", ROWS)
         session.simple(f"""CREATE TABLE other (id int PRIMARY KEY, n int) WITH (fillfactor = 45);
