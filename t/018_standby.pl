@@ -179,7 +179,8 @@ for my $value (1, 2)
 	is($clone->probe_twice($total), 'miss hit', "clone $value");
 	undef $clone;
 	change('DROP DATABASE clone');
-	is($reader->statistic('memory_bytes'), $before, 'a replayed DROP DATABASE frees its entries');
+	ok($standby->poll_query_until('postgres', "SELECT memory_bytes = $before FROM cachemgr_stats"),
+		'a replayed DROP DATABASE frees its entries');
 }
 
 # With a worker, which fills what is eager.

@@ -92,7 +92,7 @@ past_page_header(XLogRecPtr position)
 
 /* Until a record ends at or after `stop`, or there is no other whole one. False if it is gone. */
 static bool
-read_to(const LogFollower *follower, XLogRecPtr stop)
+read_to(const LogFollower *follower, const LogFollower *rider, XLogRecPtr stop)
 {
 	LogFile file = {.descriptor = -1};
 	XLogReaderState *reader =
@@ -108,6 +108,10 @@ read_to(const LogFollower *follower, XLogRecPtr stop)
 	{
 		follower->visit(reader);
 		move_to(follower->cursor, reader->EndRecPtr);
+		if (rider == NULL)
+			continue;
+		rider->visit(reader);
+		move_to(rider->cursor, reader->EndRecPtr);
 	}
 	close_file(&file);
 	XLogReaderFree(reader);
@@ -143,8 +147,20 @@ log_start(const LogFollower *follower)
 	LWLockRelease(&follower->cursor->lock);
 }
 
+/* Locks the rider, if that needs no wait and it is where the follower is. */
+static bool
+can_ride(const LogFollower *rider, const LogFollower *follower)
+{
+	if (rider == NULL || !LWLockConditionalAcquire(&rider->cursor->lock, LW_EXCLUSIVE))
+		return false;
+	if (log_position(rider) == log_position(follower))
+		return true;
+	LWLockRelease(&rider->cursor->lock);
+	return false;
+}
+
 void
-log_follow(const LogFollower *follower, XLogRecPtr target)
+log_follow(const LogFollower *follower, const LogFollower *rider, XLogRecPtr target)
 {
 	bool has_more = true;
 
@@ -156,9 +172,12 @@ log_follow(const LogFollower *follower, XLogRecPtr target)
 		if (log_position(follower) < target)
 		{
 			XLogRecPtr stop = Min(target, log_position(follower) + BYTES_PER_LOCK);
+			bool rides = can_ride(rider, follower);
 
-			if (!read_to(follower, stop))
+			if (!read_to(follower, rides ? rider : NULL, stop))
 				skip_to_present(follower);
+			if (rides)
+				LWLockRelease(&rider->cursor->lock);
 			has_more = log_position(follower) >= stop;
 		}
 		LWLockRelease(&follower->cursor->lock);

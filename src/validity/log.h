@@ -42,8 +42,11 @@ log_position(const LogFollower *follower)
 /* At the present, unless it has started. */
 extern void log_start(const LogFollower *follower);
 
-/* `target` must be in the files, but may lie inside a record. Skips if the log is gone. */
-extern void log_follow(const LogFollower *follower, XLogRecPtr target);
+/*
+ * `target` must be in the files, but may lie inside a record. Skips if the log is gone. A `rider`
+ * that is at the same place is taken along, which saves reading the log twice.
+ */
+extern void log_follow(const LogFollower *follower, const LogFollower *rider, XLogRecPtr target);
 
 /* Skips to the present if nobody has followed for some seconds. */
 extern void log_skip_if_abandoned(const LogFollower *follower);

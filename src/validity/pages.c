@@ -190,11 +190,17 @@ note_changes(XLogReaderState *record)
 	}
 }
 
+const LogFollower *
+pages_follower(void)
+{
+	return log_position(&follower) != 0 ? &follower : NULL;
+}
+
 void
 pages_follow_log(void)
 {
 	if (log_position(&follower) != 0)
-		log_follow(&follower, log_readable_end());
+		log_follow(&follower, NULL, log_readable_end());
 }
 
 bool
@@ -216,7 +222,7 @@ pages_catch_up(const TableClock *clock, BlockNumber pages)
 	}
 	if (target > Max(followed, flushed))
 		XLogFlush(target);
-	log_follow(&follower, target);
+	log_follow(&follower, NULL, target);
 	return true;
 }
 

@@ -196,8 +196,9 @@ visit_record(XLogReaderState *record)
 }
 
 bool
-replay_follow_log(void)
+replay_follow_log(bool with_pages)
 {
+	const LogFollower *pages = with_pages ? pages_follower() : NULL;
 	XLogRecPtr from;
 
 	if (!RecoveryInProgress())
@@ -207,7 +208,10 @@ replay_follow_log(void)
 	}
 	log_start(&follower);
 	from = log_position(&follower);
-	log_follow(&follower, GetCurrentReplayRecPtr(NULL));
+	/* The pages must not get ahead of what is in the buffers. */
+	if (pages != NULL)
+		log_follow(pages, NULL, Min(from, log_readable_end()));
+	log_follow(&follower, pages, log_readable_end());
 	return log_position(&follower) - from > MUCH_BYTES;
 }
 
@@ -221,7 +225,7 @@ catch_up(void)
 	if (log_position(&follower) < target - Min(target, MAX_LAG_BYTES))
 		log_skip_if_abandoned(&follower);
 	if (log_position(&follower) < target && target - log_position(&follower) <= MAX_LAG_BYTES)
-		log_follow(&follower, target);
+		log_follow(&follower, NULL, target);
 	if (log_position(&follower) < target)
 		return false;
 	pg_read_barrier();

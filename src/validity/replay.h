@@ -11,8 +11,11 @@
 /* Called for each database that replay drops. */
 extern void (*replay_database_dropped)(Oid database);
 
-/* For a background worker: reads all that has been replayed. Returns whether that was much. */
-extern bool replay_follow_log(void);
+/*
+ * For a background worker: reads all that has been replayed, in the same pass for the changed pages
+ * if asked. Returns whether that was much.
+ */
+extern bool replay_follow_log(bool with_pages);
 
 extern Size replay_shmem_size(void);
 extern void replay_shmem_init(void);

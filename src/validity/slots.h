@@ -7,6 +7,7 @@
 #include "storage/sinval.h"
 
 #include "compat.h"
+#include "validity/log.h"
 #include "validity/pages.h"
 #include "validity/validity.h"
 
@@ -83,6 +84,9 @@ extern void slot_announce(uint32 number, Change change);
 extern void slot_announce_replayed(uint32 number, Change change, const Replayed *commit);
 extern void slots_change_all_schemas(void);
 extern void slot_add_to_clock(uint32 number, TableClock *clock);
+
+/* NULL until a table is watched. */
+extern const LogFollower *pages_follower(void);
 
 /* Whether this server is a hot standby, or has been one since it started. */
 extern bool announces_by_file(void);

@@ -95,14 +95,15 @@ cachemgr_launcher_main(Datum argument)
 	cold = cachemgr.background ? warm_databases() : NIL;
 	while (!ShutdownRequestPending)
 	{
-		bool is_replaying_much = replay_follow_log();
+		bool follows_pages = cachemgr.background && store_has_tables();
+		bool is_replaying_much = replay_follow_log(follows_pages);
 		Oid requested;
 		pid_t pid;
 
 		survey = (Survey){GetCurrentTimestamp(), survey.previous};
 		store_survey_in_use(survey_entry, &survey, survey.now);
 		store_trim_disk();
-		if (cachemgr.background && store_has_tables())
+		if (follows_pages && !RecoveryInProgress())
 			pages_follow_log();
 		if (worker != NULL && GetBackgroundWorkerPid(worker, &pid) == BGWH_STOPPED)
 		{
