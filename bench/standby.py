@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from pathlib import Path
 
 from .counters import NotMeasured, Watch, define, define_table
 from .measure import DURATION, ROUNDS, Table, interleave, pgbench, ratio, ratios, running_pgbench
@@ -18,11 +19,16 @@ BULK = "UPDATE other SET n = n + 1"
 
 def wait_until(standby: Session, function: str, position: str) -> None:
     while not standby.row(f"SELECT {function}() >= %s::pg_lsn", position)[0]:
-        time.sleep(0.002)
+        time.sleep(0.004)
 
 
 def log_end(primary: Session) -> str:
     return str(primary.row("SELECT pg_current_wal_flush_lsn()")[0])
+
+
+def processor_milliseconds(session: Session, process: str) -> float:
+    pid, = session.row("SELECT pid FROM pg_stat_activity WHERE backend_type = %s", process)
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e6
 
 
 def compare_hits(primary: Target, standby: Target) -> None:
@@ -50,7 +56,7 @@ def compare_hits(primary: Target, standby: Target) -> None:
 
 def compare_replay(primary: Target, cached: Target) -> None:
     table = Table("Standby: milliseconds to replay the same log (target: 1.03)", "writes",
-                  ["no library", "cached", "ratio", "lowest", "highest"], 14)
+                  ["no library", "cached", "ratio", "lowest", "highest", "launcher's share"], 14)
     with (running_standby(primary, preload=False) as plain, primary.connect() as writer,
           plain.connect() as without, cached.connect() as reader):
         def replay(standby: Session, position: str) -> float:
@@ -61,6 +67,7 @@ def compare_replay(primary: Target, cached: Target) -> None:
 
         for name in "small commits", "bulk":
             times: dict[Session, list[float]] = {without: [], reader: []}
+            launcher = processor_milliseconds(reader, "cachemgr launcher")
             for number in range(4 * ROUNDS):
                 for standby in times:
                     standby.simple("SELECT pg_wal_replay_pause()")
@@ -74,9 +81,10 @@ def compare_replay(primary: Target, cached: Target) -> None:
                 for standby in list(times)[::1 if number % 2 else -1]:
                     times[standby].append(replay(standby, position))
                     time.sleep(0.2)
+            launcher = processor_milliseconds(reader, "cachemgr launcher") - launcher
             each = ratios(times[reader], times[without])
             table.row(name, *times.values(), f"{ratio(times[reader], times[without]):.3f}",
-                      min(each), max(each))
+                      min(each), max(each), launcher / sum(times[reader]))
         if reader.row("SELECT bool_and(state = 'fresh') FROM cachemgr_entries") != (True,):
             raise NotMeasured("the standby lost its entries")
 

@@ -11,7 +11,10 @@
 #include "validity/pages.h"
 #include "validity/validity.h"
 
-#define SLOT_COUNT 32768
+/* Classes change with most DDL, so no table shares a slot with one. */
+#define OBJECT_SLOTS 32768
+#define CLASS_SLOTS 8192
+#define SLOT_COUNT (OBJECT_SLOTS + CLASS_SLOTS)
 
 typedef enum Change
 {
@@ -23,14 +26,14 @@ typedef enum Change
 static inline uint32
 slot_of(Oid database, uint32 object)
 {
-	return (murmurhash32(database) + object) % SLOT_COUNT;
+	return (murmurhash32(database) + object) % OBJECT_SLOTS;
 }
 
-/* No relation has an OID as small as a CatalogClass. */
 static inline uint32
 slot_of_class_in(Oid database, CatalogClass kind)
 {
-	return slot_of(kind == CATALOG_ROLES ? InvalidOid : database, kind);
+	return OBJECT_SLOTS +
+		   (murmurhash32(kind == CATALOG_ROLES ? InvalidOid : database) + kind) % CLASS_SLOTS;
 }
 
 static inline uint32
