@@ -34,8 +34,6 @@
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
 #include "tcop/utility.h"
-#include "validity/replay.h"
-#include "validity/uncommitted.h"
 
 #include "common/settings.h"
 #include "definition/analysis.h"
@@ -51,6 +49,8 @@
 #include "store/disk.h"
 #include "store/progress.h"
 #include "validity/pages.h"
+#include "validity/replay.h"
+#include "validity/uncommitted.h"
 #include "worker/worker.h"
 
 PG_MODULE_MAGIC;

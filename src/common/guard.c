@@ -1,7 +1,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "common/conflict.h"
 #include "miscadmin.h"
 #include "storage/proc.h"
 #include "utils/guc.h"
@@ -9,6 +8,7 @@
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
+#include "common/conflict.h"
 #include "common/guard.h"
 #include "compat.h"
 

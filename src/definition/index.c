@@ -1,7 +1,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "common/conflict.h"
 #include "miscadmin.h"
 #include "storage/procarray.h"
 #include "utils/inval.h"
@@ -10,6 +9,7 @@
 
 #include "canon/outline.h"
 #include "canon/probes.h"
+#include "common/conflict.h"
 #include "common/guard.h"
 #include "common/hash.h"
 #include "common/settings.h"

@@ -15,8 +15,8 @@
 #include "storage/shmem.h"
 #include "utils/inval.h"
 #include "utils/snapmgr.h"
-#include "validity/replay.h"
 
+#include "validity/replay.h"
 #include "validity/slots.h"
 
 #define SLOT_WRITERS 11
